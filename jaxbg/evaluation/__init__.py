@@ -1,0 +1,1 @@
+"""Scoring masks against truth: measures, curves, labelled clips and generated scenes."""
