@@ -1,0 +1,98 @@
+"""CDnet's seven measures, from counts that can be gathered under `jit`."""
+
+import math
+import statistics
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxbg.errors import JaxbgError
+from jaxbg.evaluation.labels import classes
+from jaxbg.evaluation.tally import Tally
+
+
+class Measures(NamedTuple):
+    """A measure that is 0/0, such as recall on a clip with no foreground, is NaN."""
+
+    recall: float
+    specificity: float
+    false_positive_rate: float
+    false_negative_rate: float
+    percent_wrong: float
+    precision: float
+    f_measure: float
+
+    @classmethod
+    def mean(cls, many: Iterable["Measures"]) -> "Measures":
+        """CDnet's average over clips or categories: the plain mean of each measure."""
+        return cls(*(mean_of_defined(values) for values in zip(*many, strict=True)))
+
+
+class Counts(NamedTuple):
+    true_positives: int
+    false_positives: int
+    false_negatives: int
+    true_negatives: int
+
+    def measures(self) -> Measures:
+        hits, false_alarms, misses, rejections = self
+        found_nothing = misses > 0 and hits + false_alarms == 0
+        return Measures(
+            recall=_ratio(hits, hits + misses),
+            specificity=_ratio(rejections, rejections + false_alarms),
+            false_positive_rate=_ratio(false_alarms, rejections + false_alarms),
+            false_negative_rate=_ratio(misses, hits + misses),
+            percent_wrong=100 * _ratio(false_alarms + misses, sum(self)),
+            # Left undefined, a clip where nothing is found would raise the mean precision.
+            precision=0.0 if found_nothing else _ratio(hits, hits + false_alarms),
+            f_measure=_ratio(2 * hits, 2 * hits + false_alarms + misses),
+        )
+
+
+class Confusion(NamedTuple):
+    """Running counts of hits and errors: a pytree that `jit` and `lax.scan` can carry.
+
+    >>> import numpy as np
+    >>> confusion = Confusion.empty().add(np.array([True, True]), np.array([255, 0]))
+    >>> confusion.counts().measures().precision
+    0.5
+    """
+
+    tally: Tally
+
+    @classmethod
+    def empty(cls) -> "Confusion":
+        return cls(Tally.zeros(len(Counts._fields)))
+
+    @jax.jit
+    def add(self, mask: ArrayLike, truth: ArrayLike) -> "Confusion":
+        """Count a boolean mask, or a stack of them, against truth of the same shape."""
+        mask = jnp.asarray(mask)
+        if mask.dtype != bool:
+            raise JaxbgError(f"A mask must be boolean, not {mask.dtype}: try `mask == 255`")
+        foreground, background = classes(truth, mask.shape)
+        cases = [mask & foreground, mask & background, ~mask & foreground, ~mask & background]
+        return Confusion(self.tally.plus(jnp.stack([case.sum() for case in cases])))
+
+    def counts(self) -> Counts:
+        return Counts(*self.tally.total().tolist())
+
+
+def count(masks: Iterable[ArrayLike], truths: Iterable[ArrayLike]) -> Counts:
+    """The counts over a whole clip, a frame at a time."""
+    confusion = Confusion.empty()
+    for mask, truth in zip(masks, truths, strict=True):
+        confusion = confusion.add(mask, truth)
+    return confusion.counts()
+
+
+def mean_of_defined(values: Iterable[float]) -> float:
+    defined = [value for value in values if not math.isnan(value)]
+    return statistics.fmean(defined) if defined else math.nan
+
+
+def _ratio(part: int, whole: int) -> float:
+    return part / whole if whole else math.nan
