@@ -1,0 +1,5 @@
+import sys
+
+from jaxbg.cli.main import main
+
+sys.exit(main())

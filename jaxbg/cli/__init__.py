@@ -1,0 +1,1 @@
+"""The `jaxbg` command line: one module for each command."""

@@ -1,0 +1,77 @@
+"""The entry point: picks a command, runs it, and turns the user's mistakes into one line."""
+
+import argparse
+import importlib
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import platformdirs
+
+from jaxbg.errors import JaxbgError
+from jaxbg.io.urls import redact
+
+# Each name is a module of this package with `add_arguments(parser)` and `run(args)`, which returns
+# an exit status or None. Only the chosen one is imported.
+COMMANDS = {
+    "detect": "find what moves in videos, picture folders or a live camera",
+    "demo": "watch the detector find a camouflaged object in generated water",
+}
+
+CACHE_BYTES = 512 * 2**20
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"jaxbg: {redact(message)} (see `{self.prog} --help`)\n")
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = _Parser(prog="jaxbg", description="Background subtraction for dynamic scenes.")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name == chosen:
+            module = importlib.import_module(f"jaxbg.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def _cache_compiled_programs() -> None:
+    """JAX reads these when it is imported; the user's own values win."""
+    folder = platformdirs.user_cache_path("jaxbg") / "compiled"
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
+    os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(CACHE_BYTES))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+
+
+def report(error: JaxbgError | OSError) -> None:
+    """Tell the user, in one line, what went wrong."""
+    message = str(error)
+    if isinstance(error, OSError) and error.filename:
+        message = f"{error.filename}: {error.strerror}"
+    logging.getLogger("jaxbg").error("%s", redact(message))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line and return its exit status."""
+    argv = sys.argv[1:] if argv is None else argv
+    _cache_compiled_programs()
+    logger = logging.getLogger("jaxbg")
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("jaxbg: %(message)s"))
+    logger.addHandler(handler)
+    try:
+        args = _parser(argv[0] if argv else None).parse_args(argv)
+        return args.run(args) or 0
+    except (JaxbgError, OSError) as error:
+        report(error)
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    finally:
+        logger.removeHandler(handler)

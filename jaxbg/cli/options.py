@@ -1,0 +1,101 @@
+"""Options that several commands share. JAX is imported only when a detector is built."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import json
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jaxbg.errors import JaxbgError
+
+if TYPE_CHECKING:
+    from jaxbg.detector import Detector
+
+DEFAULT_MODEL = "mittal"
+
+
+def positive(text: str) -> float:
+    """An argparse type: a finite number above 0."""
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"must be above 0, not {text}")
+    return float(text)
+
+
+def non_negative(text: str) -> float:
+    """An argparse type: a finite number, 0 or above."""
+    if not 0 <= float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"must be 0 or more, not {text}")
+    return float(text)
+
+
+def _change(text: str) -> tuple[str, Any]:
+    path, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected PATH=VALUE, not {text!r}")
+    for parse in (json.loads, float, lambda word: json.loads(word.lower())):
+        with contextlib.suppress(ValueError):
+            parsed = parse(value)
+            return path, tuple(parsed) if isinstance(parsed, list) else parsed
+    return path, value
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    """Add `--model` and `--set`; `detector(args)` reads them."""
+    parser.add_argument(
+        "--model",
+        metavar="NAME",
+        help=f"a preset, or a .json file of settings (default: {DEFAULT_MODEL})",
+    )
+    add_set(parser)
+
+
+def add_set(parser: argparse.ArgumentParser) -> None:
+    """Add `--set`, which gives `args.changes`, a list of (path, value)."""
+    parser.add_argument(
+        "--set",
+        dest="changes",
+        metavar="PATH=VALUE",
+        type=_change,
+        action="append",
+        default=[],
+        help="change one setting of the model; may be repeated",
+    )
+
+
+def add_scale(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--scale",
+        metavar="S",
+        type=positive,
+        default=1.0,
+        help="detect on frames resized by this factor; 0.5 is four times less work",
+    )
+
+
+def add_overwrite(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--overwrite", action="store_true", help="replace existing output")
+
+
+def refuse_existing(paths: Iterable[Path | None], overwrite: bool) -> None:
+    """Raise if an output is already there, unless asked to overwrite. An empty folder is free."""
+    for path in paths:
+        if path is None or overwrite:
+            continue
+        if path.is_file() or (path.is_dir() and any(path.iterdir())):
+            raise JaxbgError(f"{path} already exists; pass --overwrite to replace it")
+
+
+def build_detector(model: str, changes: Iterable[tuple[str, Any]] = ()) -> Detector:
+    """The detector that a preset's name or a settings file stands for, with `changes` made."""
+    from jaxbg import parts, presets
+
+    return parts.replace(presets.named(model), dict(changes))
+
+
+def detector(args: argparse.Namespace) -> Detector:
+    """The detector that `--model` and `--set` ask for."""
+    return build_detector(args.model or DEFAULT_MODEL, args.changes)
