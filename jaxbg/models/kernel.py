@@ -1,0 +1,144 @@
+"""Kernel density over measurements that carry their uncertainty (Mittal and Paragios, §2)."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+import chex
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxbg.features.blocks import Block, Normal
+from jaxbg.models.packing import is_filled, pack, unpack
+from jaxbg.models.window import Rings, Windowed
+from jaxbg.parts import Setting, setting, static
+
+Blocks: TypeAlias = Mapping[str, Block]
+Normals: TypeAlias = dict[str, Normal]
+
+# float32 exp underflows at -87. Kernels are lifted by _HEADROOM, and exponents past EXACT_UP_TO
+# grow _FAR_SLOPE as fast, so scores stay ordered until the exponent reaches SATURATES_AT.
+EXACT_UP_TO, SATURATES_AT = 40.0, 4136.0
+_FAR_SLOPE, _HEADROOM = 1 / 256, 30.0
+_LEAST_TOTAL = 1e-18
+
+
+class KernelState(NamedTuple):
+    rings: Rings
+    filled: Array
+
+
+class KernelDensity(Windowed):
+    """The score is −log f(x), where f(x) = 1/n Σᵢ N(x − xᵢ; H) and H is block diagonal:
+
+    | `estimator`    | H, before each block's bandwidth scales it |
+    |----------------|--------------------------------------------|
+    | `fixed`        | I                                          |
+    | `balloon`      | 2 Σ(x)                                     |
+    | `sample_point` | 2 Σ(xᵢ)                                    |
+    | `hybrid`       | Σ(x) + Σ(xᵢ), Eq. 3                        |
+    """
+
+    chroma: Setting = setting(1.0, "bandwidth of the chroma block", low=0.01, high=100)
+    intensity: Setting = setting(1.0, "bandwidth of the intensity block", low=0.01, high=100)
+    flow: Setting = setting(1.0, "bandwidth of the flow block", low=0.01, high=100)
+    edges: Setting = setting(1.0, "bandwidth of the edge block", low=0.01, high=100)
+    estimator: str = static(
+        "hybrid",
+        "whose covariance shapes a kernel",
+        choices=("fixed", "balloon", "sample_point", "hybrid"),
+    )
+    exact: bool = static(False, "keep samples as float32: 3× the memory, but gradients reach them")
+
+    def init(self, measurement: Blocks) -> KernelState:
+        return KernelState(self.empty(pack(measurement, self.exact)), jnp.zeros((), jnp.float32))
+
+    def score(self, state: KernelState, measurement: Blocks) -> Array:
+        chex.assert_rank(jax.tree.leaves(measurement), 0)
+        total = self._sum(state, measurement, _normals(measurement), lambda position: True)
+        return self._negative_log(total, state.filled, measurement)
+
+    def update(
+        self, state: KernelState, measurement: Blocks, learn: Array, tick: Array
+    ) -> KernelState:
+        chex.assert_rank([learn, tick, *jax.tree.leaves(measurement)], 0)
+        rings, changes = self.write(state.rings, pack(measurement, self.exact), learn, tick)
+        added = [(due & ~is_filled(old)).astype(jnp.float32) for due, old in changes]
+        return KernelState(rings, state.filled + sum(added))
+
+    def draw(self, state: KernelState, measurement: Blocks, choice: Array, normals: Array) -> Array:
+        """The score of a point drawn from one kernel, or NaN if that slot is empty.
+
+        `choice` is an integer that picks the slot, and `normals` are standard normal draws. The
+        point keeps its parent's covariance, and its parent is left out of the sum.
+        """
+        parent = choice % self.samples
+        sample = self.read(state.rings, parent)
+        point, noise = {}, iter(normals)
+        for name, normal in _normals(unpack(sample, measurement)).items():
+            offsets = _correlated(
+                self._bandwidth(normal, normal), [next(noise) for _ in normal.mean]
+            )
+            moved = (m + getattr(self, name) * o for m, o in zip(normal.mean, offsets, strict=True))
+            point[name] = normal._replace(mean=tuple(moved))
+        total = self._sum(state, measurement, point, lambda position: position != parent)
+        score = self._negative_log(total, state.filled - 1, measurement)
+        return jnp.where(is_filled(sample) & (state.filled > 1), score, jnp.nan)
+
+    def _bandwidth(self, query: Normal, sample: Normal) -> tuple[Array, ...]:
+        if self.estimator == "fixed":
+            return tuple(map(jnp.float32, (1, 0, 1)[: len(query.covariance)]))
+        first = sample if self.estimator == "sample_point" else query
+        second = query if self.estimator == "balloon" else sample
+        return tuple(map(jnp.add, first.covariance, second.covariance))
+
+    def _sum(
+        self, state: KernelState, like: Blocks, query: Normals, counts: Callable[[Array], Any]
+    ) -> Array:
+        precision = {name: 0.5 / getattr(self, name) ** 2 for name in query}
+
+        def kernel(sample: tuple[Array, ...], position: Array) -> Array:
+            # The blocks' fractions go over one denominator, so one rsqrt does every division.
+            numerator, determinant = jnp.float32(0), jnp.float32(1)
+            for name, stored in _normals(unpack(sample, like)).items():
+                offset = tuple(map(jnp.subtract, query[name].mean, stored.mean))
+                above, below = _mahalanobis(offset, self._bandwidth(query[name], stored))
+                numerator = numerator * below + precision[name] * above * determinant
+                determinant = determinant * below
+            height = lax.rsqrt(determinant)
+            exponent = numerator * height * height
+            far = EXACT_UP_TO + _FAR_SLOPE * (jnp.minimum(exponent, SATURATES_AT) - EXACT_UP_TO)
+            value = height * jnp.exp(_HEADROOM - jnp.minimum(exponent, far))
+            return jnp.where(is_filled(sample) & counts(position), value, 0)
+
+        return self.total(state.rings, kernel)
+
+    def _negative_log(self, total: Array, count: Array, blocks: Blocks) -> Array:
+        constant = sum(
+            len(normal.mean) * jnp.log(math.sqrt(2 * math.pi) * getattr(self, name))
+            for name, normal in _normals(blocks).items()
+        )
+        return _HEADROOM + constant - jnp.log(total / jnp.maximum(count, 1) + _LEAST_TOTAL)
+
+
+def _normals(blocks: Blocks) -> Normals:
+    return {name: block.normal() for name, block in blocks.items()}
+
+
+def _mahalanobis(offset: tuple[Array, ...], covariance: tuple[Array, ...]) -> tuple[Array, Array]:
+    """The squared distance as a fraction whose denominator is the determinant."""
+    if len(offset) == 1:
+        return offset[0] ** 2, covariance[0]
+    (x, y), (xx, xy, yy) = offset, covariance
+    return x * (yy * x - 2 * xy * y) + xx * y * y, xx * yy - xy * xy
+
+
+def _correlated(covariance: tuple[Array, ...], normals: list[Array]) -> tuple[Array, ...]:
+    """Standard normal draws, given this covariance by its Cholesky factor."""
+    first = jnp.sqrt(covariance[0])
+    if len(normals) == 1:
+        return (first * normals[0],)
+    shared = covariance[1] / first
+    own = jnp.sqrt(jnp.maximum(covariance[2] - shared**2, 1e-12))
+    return first * normals[0], shared * normals[0] + own * normals[1]

@@ -1,0 +1,37 @@
+"""From functions of one pixel to functions of an image.
+
+Every quantity lives in its own plane, with the pixels on the last two axes. Leaves with fewer
+than two axes are shared by all pixels.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+Tree = TypeVar("Tree")
+
+
+def over_pixels(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`vmap` a one-pixel function over the last two axes of its arguments and results."""
+
+    def mapped(*arguments: Any) -> Any:
+        def axes(axis: int) -> Any:
+            return jax.tree.map(lambda leaf: axis if jnp.ndim(leaf) >= 2 else None, arguments)
+
+        along_row = jax.vmap(function, axes(-1), -1)
+        return jax.vmap(along_row, axes(-2), -2)(*arguments)
+
+    return mapped
+
+
+def at_pixel(tree: Tree, row: Any, column: Any) -> Tree:
+    """One pixel's share of a state, a measurement or a part."""
+    return jax.tree.map(lambda leaf: leaf[..., row, column] if jnp.ndim(leaf) >= 2 else leaf, tree)
+
+
+def select(condition: ArrayLike, new: Tree, old: Tree) -> Tree:
+    """`new` where `condition` holds and `old` elsewhere, leaf by leaf."""
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), new, old)
