@@ -2,9 +2,12 @@ from . import admission as admission
 from . import cleanup as cleanup
 from . import evaluation as evaluation
 from . import features as features
+from . import io as io
 from . import models as models
 from . import presets as presets
 from . import thresholds as thresholds
+from .checkpoint import load as load
+from .checkpoint import save as save
 from .compilation import COMPILER_OPTIONS as COMPILER_OPTIONS
 from .detector import Detection as Detection
 from .detector import Detector as Detector
@@ -22,4 +25,6 @@ from .parts import setting as setting
 from .parts import static as static
 from .pixels import at_pixel as at_pixel
 from .pixels import over_pixels as over_pixels
+from .settings import load_settings as load_settings
+from .settings import save_settings as save_settings
 from .streaming import stream as stream

@@ -91,9 +91,12 @@ def refuse_existing(paths: Iterable[Path | None], overwrite: bool) -> None:
 
 def build_detector(model: str, changes: Iterable[tuple[str, Any]] = ()) -> Detector:
     """The detector that a preset's name or a settings file stands for, with `changes` made."""
-    from jaxbg import parts, presets
+    from jaxbg.parts import replace
+    from jaxbg.presets import named
+    from jaxbg.settings import load_settings
 
-    return parts.replace(presets.named(model), dict(changes))
+    chosen = load_settings(model) if model.lower().endswith(".json") else named(model)
+    return replace(chosen, dict(changes))
 
 
 def detector(args: argparse.Namespace) -> Detector:

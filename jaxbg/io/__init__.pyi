@@ -1,6 +1,17 @@
+from .boxes import Box as Box
+from .boxes import find_boxes as find_boxes
+from .clips import ClipWriter as ClipWriter
+from .events import Event as Event
+from .events import EventFinder as EventFinder
+from .events import EventRules as EventRules
+from .events import find_events as find_events
 from .read import Frame as Frame
 from .read import Recording as Recording
 from .read import read_frames as read_frames
+from .regions import region_mask as region_mask
+from .stills import read_picture as read_picture
+from .tables import TableWriter as TableWriter
+from .watch import Watch as Watch
 from .write import MaskWriter as MaskWriter
 from .write import VideoWriter as VideoWriter
 from .write import overlay as overlay

@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from collections import deque
+from datetime import datetime
 
 import av
 from av.container import InputContainer
@@ -61,7 +62,7 @@ class Camera(Source):
         self._received = 0
 
     def pictures(self, start: float, on_damage: OnDamage) -> Pictures:
-        self._began = time.monotonic()
+        self.began, self._clock_zero = datetime.now().astimezone(), time.monotonic()
         receiver = threading.Thread(target=self._stay_connected, daemon=True)
         receiver.start()
         try:
@@ -106,7 +107,7 @@ class Camera(Source):
             except av.InvalidDataError:  # usual until the first key frame
                 continue
             for frame in frames:
-                now = time.monotonic() - self._began
+                now = time.monotonic() - self._clock_zero
                 with self._arrived:
                     self.dropped += len(self._waiting) == self._waiting.maxlen
                     self._waiting.append(self._renderer.picture(frame, self._received, now))

@@ -5,15 +5,15 @@ import logging
 import math
 import os
 import threading
-from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Generator, Iterable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jaxbg.errors import JaxbgError
 from jaxbg.io.inputs import Input, find_inputs
-from jaxbg.io.pixels import Size, check_size, convert, map_levels, scaled_size, size_of, to_rgb8
+from jaxbg.io.pixels import Size, check_size, convert, map_levels, scaled_size, to_rgb8
 from jaxbg.io.source import OnDamage, Picture, Source
 
 Inputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str] | Input]
@@ -25,12 +25,9 @@ _ROUNDING_SECONDS = 1e-6
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, eq=False)
-class Frame:
-    """A frame, and where and when it comes from. Numbers start at 0; times are in seconds."""
+class Moment(NamedTuple):
+    """Where and when a frame comes from. Numbers start at 0; times are in seconds."""
 
-    pixels: np.ndarray
-    """What the detector sees: scaled, with its levels mapped."""
     source: Source
     number: int
     """The frame's number in its own file."""
@@ -40,20 +37,16 @@ class Frame:
     """Its number in the whole recording, which may join several files."""
     clock: float
     """Its time in the whole recording."""
-    _picture: Picture = field(repr=False)
-    _levels: tuple[float, float] | None = field(repr=False)
 
-    @property
-    def size(self) -> Size:
-        """The width and height before scaling."""
-        return self._picture.size
 
-    def original(self) -> np.ndarray:
-        """The frame before scaling, as 8-bit RGB."""
-        if size_of(self.pixels) == self.size:
-            return to_rgb8(self.pixels)
-        pixels = self._picture.render(self.size)
-        return to_rgb8(map_levels(pixels, self._levels) if self._levels else pixels)
+class Frame(NamedTuple):
+    pixels: np.ndarray
+    """What the detector sees: scaled, with its levels mapped."""
+    at: Moment
+    size: Size
+    """The width and height before scaling."""
+    original: Callable[[], np.ndarray]
+    """Gives the frame before scaling, as 8-bit RGB."""
 
 
 def _raise(error: JaxbgError) -> None:
@@ -112,37 +105,33 @@ class Recording:
             except JaxbgError as error:
                 self.on_damage(error)
                 continue
-            picture, count = None, 0
-            with contextlib.closing(source.pictures(self.start - clock, self.on_damage)) as decoded:
+            at, levels_checked = None, False
+            decoded = source.pictures(max(0, self.start - clock), self.on_damage)
+            with contextlib.closing(decoded):
                 for picture in decoded:
-                    now = clock + picture.time + _ROUNDING_SECONDS
-                    if self.stop.is_set() or now >= self.end:
+                    number, time = picture.number, picture.time
+                    at = Moment(source, number, time, position + number, clock + time)
+                    if self.stop.is_set() or at.clock >= self.end - _ROUNDING_SECONDS:
                         return
-                    if now < self.start:
+                    if at.clock < self.start - _ROUNDING_SECONDS:
                         continue
                     try:
                         pixels = self._pixels(picture, source, first)
                     except JaxbgError as error:
                         self.on_damage(error)
                         break
-                    frame = Frame(
-                        pixels,
-                        source,
-                        picture.number,
-                        picture.time,
-                        position + picture.number,
-                        clock + picture.time,
-                        picture,
-                        self.levels,
-                    )
-                    first = first or frame
-                    if count == 0:
+                    if not levels_checked:
                         _warn_of_sliver(source, pixels)
-                    count += 1
+                        levels_checked = True
+                    frame = Frame(pixels, at, picture.size, partial(self._original, picture))
+                    first = first or frame
                     yield frame
-            if picture is not None:
-                position += picture.number + 1
-                clock += picture.time + 1 / source.fps
+            if at is not None:
+                position, clock = at.position + 1, at.clock + 1 / source.fps
+
+    def _original(self, picture: Picture) -> np.ndarray:
+        pixels = picture.render(picture.size)
+        return to_rgb8(map_levels(pixels, self.levels) if self.levels else pixels)
 
     def _pixels(self, picture: Picture, source: Source, first: Frame | None) -> np.ndarray:
         if first and picture.size != first.size:

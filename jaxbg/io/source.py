@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,8 @@ class Source:
     live: bool = False
     dropped: int = 0
     """Live frames that were never read, because the reader was behind."""
+    began: datetime | None = None
+    """The date and time at which a live source's clock started."""
 
     def pictures(self, start: float, on_damage: OnDamage) -> Pictures:
         """Decode in order. Pictures before `start` seconds may be left out, except the last."""

@@ -1,6 +1,7 @@
 """Inputs without timestamps: picture files, the pages of a TIFF, and .npy arrays."""
 
 import contextlib
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -9,6 +10,7 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 import tifffile
+from numpy.lib import format as npy
 from PIL import Image, ImageOps
 
 from jaxbg.errors import JaxbgError
@@ -67,6 +69,7 @@ class _Stills(Source):
     """Pictures that can be read by number, timed by a frame rate that the user states."""
 
     count: int
+    whole = True
 
     def read(self, number: int) -> np.ndarray:
         raise NotImplementedError
@@ -80,6 +83,8 @@ class _Stills(Source):
                 on_damage(error)
             else:
                 yield Picture(number, number / self.fps, size_of(pixels), partial(resize, pixels))
+        if not self.whole:
+            on_damage(JaxbgError(f"{self.name}: cut short at frame {self.count}"))
 
 
 class PictureFiles(_Stills):
@@ -107,15 +112,17 @@ class TiffPages(_Stills):
     def pictures(self, start: float, on_damage: OnDamage) -> Pictures:
         with tifffile.TiffFile(self.name) as self._tiff:
             yield from super().pictures(start, on_damage)
-        if not self.whole:
-            on_damage(JaxbgError(f"{self.name}: cut short at frame {self.count}"))
 
 
 class ArrayFile(_Stills):
     def __init__(self, path: Path, fps: float) -> None:
-        with _decoding(path):
-            self.array = np.lib.format.open_memmap(path, mode="r")
-        shape, dtype = self.array.shape, self.array.dtype
+        with _decoding(path), path.open("rb") as file:
+            is_first_version = npy.read_magic(file) == (1, 0)
+            read_header = (
+                npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+            )
+            shape, by_columns, dtype = read_header(file)
+            offset = file.tell()
         is_video = len(shape) == 3 or (len(shape) == 4 and shape[3] <= 4)
         if not is_video or 0 in shape or dtype.kind not in "buif":
             raise JaxbgError(
@@ -123,6 +130,12 @@ class ArrayFile(_Stills):
                 f"(frames, height, width, 3), not {dtype} of shape {shape}"
             )
         check_size(path, (shape[2], shape[1]))
+        stored = (path.stat().st_size - offset) // (math.prod(shape[1:]) * dtype.itemsize)
+        self.whole = stored >= shape[0]
+        if not self.whole and not by_columns:
+            shape = (max(stored, 1), *shape[1:])
+        with _decoding(path):
+            self.array = np.memmap(path, dtype, "r", offset, shape, "F" if by_columns else "C")
         super().__init__(str(path), fps, shape[0])
 
     def read(self, number: int) -> np.ndarray:

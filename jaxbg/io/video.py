@@ -1,6 +1,7 @@
 """Video files, decoded by PyAV: upright, at full depth, with their own timestamps."""
 
 import itertools
+import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -40,10 +41,10 @@ def frame_rate(container: InputContainer) -> float:
 
 
 class Renderer:
-    """Turns decoded frames into pictures, reusing one scaler for each size."""
+    """Turns decoded frames into pictures, reusing one scaler for each thread and size."""
 
     def __init__(self) -> None:
-        self._scalers: dict[Size, VideoReformatter] = defaultdict(VideoReformatter)
+        self._scalers: dict[tuple[int, Size], VideoReformatter] = defaultdict(VideoReformatter)
 
     def picture(self, frame: av.VideoFrame, number: int, time: float) -> Picture:
         size = (frame.height, frame.width) if _turns(frame) % 2 else (frame.width, frame.height)
@@ -61,7 +62,7 @@ class Renderer:
         width, height = frame.width, frame.height
         if layout.name.startswith(("yuv", "nv")):
             width, height = size[::-1] if _turns(frame) % 2 else size
-        converted = self._scalers[size].reformat(
+        converted = self._scalers[threading.get_ident(), size].reformat(
             frame, width, height, target, interpolation="AREA", threads=1
         )
         return resize(np.ascontiguousarray(np.rot90(converted.to_ndarray(), _turns(frame))), size)
@@ -90,7 +91,10 @@ class VideoFile(Source):
             on_damage(JaxbgError(f"{self.name}: {what} at {where}"))
 
         with self._container:
-            number, packets = self._skip_to(start, self._packets())
+            packets, ends_mid_packet = self._packets(), self._ends_mid_packet()
+            if ends_mid_packet:
+                packets = (packet for packet, _ in itertools.pairwise(packets))
+            number, packets = self._skip_to(start, packets)
             for frame in self._decode(packets):
                 if frame is None or frame.is_corrupt:
                     if not broken:
@@ -102,7 +106,8 @@ class VideoFile(Source):
                 if frame is not None and not broken:
                     yield renderer.picture(frame, number, time)
                 number += 1
-            if not broken and self._demuxed_seconds < self._promised_seconds() - 1.5 / self.fps:
+            missing_frames = (self._promised_seconds() - self._demuxed_seconds) * self.fps
+            if not broken and (ends_mid_packet or missing_frames > 1.5):
                 damage("cut short")
 
     def _seconds(self, timestamp: int) -> float:
@@ -175,6 +180,11 @@ class VideoFile(Source):
             lost_the_rest = True
         if lost_the_rest:
             yield None
+
+    def _ends_mid_packet(self) -> bool:
+        """A transport stream states no length, but is made of packets of one of these sizes."""
+        size = self._container.size or 0
+        return self._container.format.name == "mpegts" and all(size % n for n in (188, 192, 204))
 
     def _promised_seconds(self) -> float:
         """The length in the header, for the formats whose header has one."""

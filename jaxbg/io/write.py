@@ -1,7 +1,5 @@
 """Masks as picture files, and frames as video."""
 
-import contextlib
-from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
 from typing import Self
@@ -11,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from jaxbg.errors import JaxbgError
-from jaxbg.io.files import replacing
+from jaxbg.io.files import naming_errors, replacing
 from jaxbg.io.pixels import resize, size_of, to_rgb8
 
 _H264 = ("libx264", "yuv420p", {"preset": "veryfast", "crf": "20"})
@@ -72,7 +70,7 @@ class VideoWriter:
         height, width = picture.shape[:2]
         if height % 2 or width % 2:  # Players want 4:2:0 video, whose sides are even.
             picture = np.pad(picture, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
-        with self._naming_errors():
+        with naming_errors(self.path):
             container = self._container or self._open(picture)
             encoded = av.VideoFrame.from_ndarray(picture, format="rgb24")
             seconds = self._count / self.fps if time is None else time
@@ -84,7 +82,7 @@ class VideoWriter:
     def close(self) -> None:
         container, self._container = self._container, None
         if container:
-            with self._naming_errors(), container:
+            with naming_errors(self.path), container:
                 container.mux(self._stream.encode(None))
 
     def __enter__(self) -> Self:
@@ -109,10 +107,3 @@ class VideoWriter:
         stream.codec_context.time_base = self._time_base
         self._stream = stream
         return self._container
-
-    @contextlib.contextmanager
-    def _naming_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except av.FFmpegError as error:
-            raise OSError(error.errno, error.strerror, str(self.path)) from None

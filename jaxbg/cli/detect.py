@@ -1,0 +1,197 @@
+"""`jaxbg detect`: masks, an overlay, events and clips, from files or a camera."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import signal
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from jaxbg.cli import options
+from jaxbg.cli.main import report
+from jaxbg.cli.options import non_negative, positive
+from jaxbg.cli.outputs import Outputs
+from jaxbg.cli.progress import Progress
+from jaxbg.errors import JaxbgError
+from jaxbg.io.clips import DEFAULT_PADDING
+from jaxbg.io.events import MIN_AREA_SHARE, STILL_AREA_SHARE, EventRules
+from jaxbg.io.inputs import find_inputs
+from jaxbg.io.read import Recording
+
+if TYPE_CHECKING:
+    from jaxbg.detector import Detector, State
+
+
+def _seconds(text: str) -> float:
+    try:
+        parts = [non_negative(part) for part in text.split(":")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected seconds or H:MM:SS, not {text!r}") from None
+    return sum(part * 60**power for power, part in enumerate(reversed(parts)))
+
+
+def _levels(text: str) -> tuple[float, float]:
+    try:
+        low, high = map(float, text.split(","))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected LOW,HIGH, not {text!r}") from None
+    return low, high
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="a video, a folder or glob of pictures or videos, a TIFF, a .npy, "
+        "an rtsp:// or http:// URL, or webcam:0",
+    )
+    options.add_model(parser)
+    options.add_scale(parser)
+    _add_reading(parser.add_argument_group("reading"))
+    _add_writing(parser.add_argument_group("writing"))
+    options.add_overwrite(parser)
+    _add_events(parser.add_argument_group("events (areas in source pixels, durations in seconds)"))
+    _add_state(parser.add_argument_group("saving and resuming"))
+
+
+def _add_reading(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
+    add("--join", action="store_true", help="treat the inputs as one recording")
+    add("--start", type=_seconds, default=0.0, metavar="TIME", help="in seconds or H:MM:SS")
+    add("--end", type=_seconds, metavar="TIME", help="stop before this time")
+    add("--fps", type=positive, help="the frame rate of pictures and arrays (default: 25)")
+    add("--range", type=_levels, metavar="LOW,HIGH", help="the levels of black and white")
+    add("--roi", metavar="REGION", help='watch only a mask picture\'s white, or "X,Y X,Y X,Y ..."')
+
+
+def _add_writing(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
+    add("-o", "--output", type=Path, metavar="OUT", help="a folder of masks, or an overlay video")
+    add("--events", type=Path, metavar="FILE", help="a .csv or .jsonl with a row for each event")
+    add("--boxes", type=Path, metavar="FILE", help="the same, for each object in each frame")
+    add("--clips", type=Path, metavar="DIR", help="a folder with a video of each event")
+
+
+def _add_events(group: argparse._ArgumentGroup) -> None:
+    def add(flag: str, unit: str, meaning: str, default: float | None, shown: str = "") -> None:
+        explained = f"{meaning} (default: {shown or default})"
+        group.add_argument(flag, type=non_negative, default=default, metavar=unit, help=explained)
+
+    least, still = (f"{100 * x:g}%% of the frame" for x in (MIN_AREA_SHARE, STILL_AREA_SHARE))
+    add("--min-area", "AREA", "ignore smaller objects", None, least)
+    add("--still-area", "AREA", "smaller objects count only while they travel", None, still)
+    add("--min-length", "SECONDS", "ignore shorter events", EventRules.min_length)
+    add("--gap", "SECONDS", "join events no further apart", EventRules.gap)
+    add("--padding", "SECONDS", "before and after the event in a clip", DEFAULT_PADDING)
+
+
+def _add_state(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
+    add("--save-state", type=Path, metavar="FILE", help="save the model and what it has learnt")
+    add(
+        "--save-every",
+        type=positive,
+        default=300.0,
+        metavar="SECONDS",
+        help="how often, besides at the end (default: %(default)g)",
+    )
+    add("--load-state", type=Path, metavar="FILE", help="start from a saved state")
+    add("--freeze", action="store_true", help="score against the loaded state without learning")
+
+
+def run(args: argparse.Namespace) -> int:
+    inputs = find_inputs(args.inputs)
+    groups = [inputs] if args.join else [[item] for item in inputs]
+    if args.freeze and not args.load_state:
+        raise JaxbgError("--freeze needs a background to keep: give --load-state")
+    if args.save_state and len(groups) > 1:
+        raise JaxbgError("--save-state keeps one state: give one input, or --join them")
+    failures: list[JaxbgError] = []
+
+    def fail(error: JaxbgError) -> None:
+        failures.append(error)
+        report(error)
+
+    stop = threading.Event()
+    reading = {"scale": args.scale, "start": args.start, "end": args.end, "fps": args.fps}
+    recordings = [
+        Recording(group, **reading, levels=args.range, on_damage=fail, stop=stop)
+        for group in groups
+    ]
+    outputs = Outputs(args, recordings)
+    detector, state = _starting_point(args)
+
+    from jaxbg.io.watch import Watch
+
+    with _stopping_on_signals(stop) as signals, Progress(detector.delay) as progress, outputs:
+        for recording in recordings:
+            watch = Watch(
+                detector,
+                recording,
+                state=state,
+                learn=not args.freeze,
+                roi=args.roi,
+                save_to=args.save_state,
+                save_every=args.save_every,
+            )
+            done_before = progress.frames, len(failures)
+            try:
+                with outputs.taking(recording), contextlib.closing(iter(watch)) as masks:
+                    for frame, mask in masks:
+                        outputs.add(frame, mask)
+                        progress.add(frame, mask)
+            except JaxbgError as error:
+                fail(error)
+            if stop.is_set():
+                break
+            if (progress.frames, len(failures)) == done_before:
+                fail(JaxbgError(f"{recording.inputs[0].name}: no frames from {args.start:g} s on"))
+    if progress.frames:
+        print(
+            progress.summary(detector.warmup if state is None else 0), *outputs.summary(), sep="\n"
+        )
+    return 128 + signals[0] if signals else int(bool(failures))
+
+
+def _starting_point(args: argparse.Namespace) -> tuple[Detector, State | None]:
+    if not args.load_state:
+        return options.detector(args), None
+    import jax
+
+    from jaxbg.checkpoint import load
+    from jaxbg.parts import replace
+
+    saved, state = load(args.load_state)
+    detector = options.detector(args) if args.model else replace(saved, dict(args.changes))
+    if len({jax.tree.structure(detector), jax.tree.structure(saved)}) > 1:
+        raise JaxbgError(
+            f"{args.load_state}: saved with other parts or sizes than --model and --set ask for; "
+            "leave them out to use the saved ones"
+        )
+    return detector, state
+
+
+@contextlib.contextmanager
+def _stopping_on_signals(stop: threading.Event) -> Iterator[list[int]]:
+    """The first Ctrl-C or SIGTERM ends the input, so that all else ends as it does for a file."""
+    received: list[int] = []
+
+    def on_signal(number: int, _: object) -> None:
+        received.append(number)
+        stop.set()
+        if received.count(signal.SIGINT) > 2:  # One may be an echo, from a shell or a launcher.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGINT)
+
+    may_handle = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if may_handle else ()
+    earlier = {number: signal.signal(number, on_signal) for number in numbers}
+    try:
+        yield received
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

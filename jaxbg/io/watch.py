@@ -1,0 +1,113 @@
+"""A detector run over a recording, with decoding, detection and the caller's work overlapped."""
+
+import contextlib
+import itertools
+import math
+import time
+from collections import deque
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxbg.checkpoint import save
+from jaxbg.detector import Detector, State
+from jaxbg.errors import JaxbgError, StateTooLarge
+from jaxbg.io.pixels import resize, size_of
+from jaxbg.io.prefetch import prefetch
+from jaxbg.io.read import Frame, Recording
+from jaxbg.io.regions import Region, region_mask
+from jaxbg.io.urls import is_url
+from jaxbg.streaming import Stream, stream
+
+_PIXELS_AHEAD = 16_000_000
+_MOST_FRAMES_AHEAD = 64
+
+Masked = Generator[tuple[Frame, np.ndarray], None, None]
+
+
+class Watch:
+    """An iterable of each `Frame` of a recording and its mask, at the size of `frame.pixels`.
+
+    Args:
+        state, learn: as for `stream`.
+        roi: the masks are empty outside this region.
+        save_to: where the detector and state are saved, every `save_every` seconds and at the end,
+            however the run ends.
+    """
+
+    def __init__(
+        self,
+        detector: Detector,
+        recording: Recording,
+        *,
+        state: State | None = None,
+        learn: Any = True,
+        roi: Region | None = None,
+        save_to: str | Path | None = None,
+        save_every: float = math.inf,
+    ) -> None:
+        self.detector, self.recording, self.roi = detector, recording, roi
+        self.save_to, self.save_every = save_to, save_every
+        self._first_state, self._learn = state, learn
+        self._stream: Stream | None = None
+        # Queues and chunks would only make a live result older.
+        self._is_live = any(is_url(item.address) for item in recording.inputs)
+
+    @property
+    def state(self) -> State | None:
+        """The state after the last frame. Read it once the iteration is over."""
+        return self._stream.state if self._stream else self._first_state
+
+    def __iter__(self) -> Masked:
+        with contextlib.closing(iter(self.recording)) as frames:
+            first = next(frames, None)
+            if first is None:
+                return
+            if self._is_live:
+                yield from self._masks(first, frames)
+                return
+            depth = min(max(_PIXELS_AHEAD // math.prod(first.size), 2), _MOST_FRAMES_AHEAD)
+            with contextlib.closing(prefetch(frames, depth)) as decoded:
+                yield from prefetch(self._masks(first, decoded), depth)
+
+    def _masks(self, first: Frame, rest: Iterator[Frame]) -> Masked:
+        inside = None
+        if self.roi is not None:
+            inside = resize(region_mask(self.roi, first.size), size_of(first.pixels))
+        awaiting_masks: deque[Frame] = deque()
+
+        def pixels() -> Iterator[np.ndarray]:
+            for frame in itertools.chain([first], rest):
+                awaiting_masks.append(frame)
+                yield frame.pixels
+
+        chunk = 1 if self._is_live else None
+        self._stream = stream(self.detector, pixels(), self._first_state, self._learn, chunk)
+        saved_at, has_results = time.monotonic(), False
+        try:
+            for found in self._stream:
+                has_results, mask = True, np.asarray(found.mask)
+                yield awaiting_masks.popleft(), mask if inside is None else mask & inside
+                if time.monotonic() - saved_at >= self.save_every:
+                    self._save()
+                    saved_at = time.monotonic()
+        except JaxbgError as error:
+            if awaiting_masks:  # The detector refused a frame, and does not know its file.
+                error.args = (f"{awaiting_masks[0].at.source.name}: {self._explain(error)}",)
+            raise
+        finally:
+            if has_results:
+                self._save()
+
+    def _save(self) -> None:
+        if self.save_to is not None and (state := self.state) is not None:
+            save(self.save_to, self.detector, state)
+
+    def _explain(self, error: JaxbgError) -> str:
+        if not isinstance(error, StateTooLarge):
+            return str(error)
+        # The detector's advice is relative to frames that are already scaled.
+        scale = error.scale * self.recording.scale
+        return str(error).replace(f"--scale {error.scale:g}", f"--scale {scale:.3g}")

@@ -1,0 +1,53 @@
+"""Small generated recordings for the I/O and command-line tests."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+from PIL import Image
+
+
+def crossing(length=40, visits=((15, 30),), size=(64, 48), seed=0):
+    """A noisy still scene. In each (first, stop) visit a bright 12x10 block slides to the right."""
+    width, height = size
+    random = np.random.default_rng(seed)
+    scene = np.linspace(40, 110, width)[None, :, None] + np.array([0, 10, 20])
+    frames = (scene + random.normal(0, 1.5, (length, height, width, 3))).round().astype(np.uint8)
+    for first, stop in visits:
+        for step, frame in enumerate(frames[first:stop]):
+            frame[20:30, 4 + 2 * step : 16 + 2 * step] = (250, 200, 60)
+    return frames
+
+
+def write_video(path, frames, codec="ffv1", layout="bgr0", fps=10, times=None, **how):
+    """Encode with PyAV directly, so that the tests do not lean on the writer under test."""
+    formats = {(2, 1): "gray", (2, 2): "gray16le", (3, 1): "rgb24", (3, 2): "rgb48le"}
+    with av.open(f"file:{path}", "w", container_options=how.get("muxing", {})) as container:
+        stream = container.add_stream(codec, fps, how.get("options", {}))
+        stream.height, stream.width = frames[0].shape[:2]
+        stream.pix_fmt = layout
+        if "rotation" in how:
+            stream.set_display_rotation(how["rotation"])
+        if times is not None:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        for number, pixels in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(pixels, formats[pixels.ndim, pixels.itemsize])
+            if times is not None:
+                frame.pts, frame.time_base = round(1000 * times[number]), Fraction(1, 1000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+    return path
+
+
+def write_pictures(folder, frames, name="{}.png"):
+    folder.mkdir(exist_ok=True)
+    for number, pixels in enumerate(frames):
+        Image.fromarray(pixels).save(folder / name.format(number))
+    return folder
+
+
+def cut(path, share=0.6):
+    """Keep only the start of a file."""
+    data = path.read_bytes()
+    path.write_bytes(data[: int(share * len(data))])
+    return path
