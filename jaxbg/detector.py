@@ -137,7 +137,7 @@ def observe(detector: Detector, state: State, frame: Array) -> Observation:
         seen = ~jnp.isnan(picture).any(0)
         picture = select(seen, picture, state.history[-1])
     history = imaging.materialised(jnp.concatenate([state.history[1:], picture[None]]))
-    measurement = lax.optimization_barrier(detector.features.measure(history))
+    measurement = detector.features.measure(history)
     score = imaging.materialised(detector.model.on_image("score", state.model, measurement))
     chex.assert_shape(score, picture.shape[1:])
     return Observation(history, measurement, Evidence(score, history[-1 - detector.delay]), seen)
@@ -242,7 +242,7 @@ def _after(readers: Any, admitted: Array) -> Array:
     for plane in jax.tree.leaves(readers):
         if plane.shape == admitted.shape:
             admitted &= ~jnp.isnan(plane)
-    return imaging.materialised(admitted)
+    return imaging.materialised(admitted.astype(jnp.float32)) > 0
 
 
 @compiled

@@ -13,15 +13,21 @@ ROWS, COLUMNS = -2, -1
 
 
 def materialised(image: Array) -> Array:
-    """Store a result. XLA would otherwise recompute it for every tap of the next filter."""
-    return lax.optimization_barrier(image)
+    """Store a float result, which XLA would otherwise recompute for each of its readers.
+
+    On a CPU, `optimization_barrier` is gone before fusion, but a division is never duplicated.
+    This one changes nothing, in a way that the compiler cannot see.
+    """
+    if not jnp.issubdtype(image.dtype, jnp.floating):
+        return image
+    return image / (1 + jnp.isnan(image).astype(image.dtype))
 
 
 def shifts(image: Array, radius: int, axis: int) -> list[Array]:
     """Views of the neighbours at offsets -radius to radius along one axis."""
     widths = [(0, 0)] * image.ndim
     widths[axis] = (radius, radius)
-    padded = materialised(jnp.pad(materialised(image), widths, mode="edge"))
+    padded = lax.optimization_barrier(jnp.pad(materialised(image), widths, mode="edge"))
     size = image.shape[axis]
     return [lax.slice_in_dim(padded, i, i + size, axis=axis) for i in range(2 * radius + 1)]
 

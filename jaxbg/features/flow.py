@@ -43,7 +43,7 @@ class BayesianFlow(Part):
     The next scale's prior is 2f and 4Λ + λ0·I. `misfit=0` leaves Λ as Eq. 7 has it.
     """
 
-    velocity_noise: Setting = setting(0.002, "λ1: variance of motion within a patch, px²", low=0)
+    velocity_noise: Setting = setting(0.0006, "λ1: variance of motion within a patch, px²", low=0)
     temporal_noise: Setting = setting(0.1, "λ2: variance of the time derivative, levels²", low=1e-3)
     prior: Setting = setting(2.0, "Λp: variance of the coarsest flow, px²", low=1e-3, high=100)
     scale_noise: Setting = setting(
@@ -89,7 +89,7 @@ class BayesianFlow(Part):
             trust = _inside(flow) / (
                 self.velocity_noise * (gx * gx + gy * gy) + self.temporal_noise
             )
-            gt, trust = lax.optimization_barrier((gt, trust))
+            gt = imaging.materialised(gt)
             products = [gx * gx, gx * gy, gy * gy, gx * gt, gy * gt, gt * gt]
             xx, xy, yy, xt, yt, tt = imaging.blur(
                 jnp.stack([trust * product for product in products]), self.patch

@@ -63,9 +63,9 @@ class KernelDensity(Windowed):
         self, state: KernelState, measurement: Blocks, learn: Array, tick: Array
     ) -> KernelState:
         chex.assert_rank([learn, tick, *jax.tree.leaves(measurement)], 0)
-        rings, changes = self.write(state.rings, pack(measurement, self.exact), learn, tick)
-        added = [(due & ~is_filled(old)).astype(jnp.float32) for due, old in changes]
-        return KernelState(rings, state.filled + sum(added))
+        filled, learn = self.count_in(state.rings, state.filled, learn, tick, is_filled)
+        sample = pack(measurement, self.exact)
+        return KernelState(self.write(state.rings, sample, learn, tick), filled)
 
     def draw(self, state: KernelState, measurement: Blocks, choice: Array, normals: Array) -> Array:
         """The score of a point drawn from one kernel, or NaN if that slot is empty.

@@ -13,6 +13,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxbg.imaging import materialised
 from jaxbg.models.base import Model
 from jaxbg.parts import static
 from jaxbg.pixels import select
@@ -41,26 +42,40 @@ class Windowed(Model):
             for _ in self.ring_sizes
         )
 
-    def write(
-        self, rings: Rings, sample: Any, learn: Array, tick: Array
-    ) -> tuple[Rings, list[Any]]:
-        """The window with `sample` in the slots that are due, and each ring's (written, evicted).
+    def write(self, rings: Rings, sample: Any, learn: Array, tick: Array) -> Rings:
+        """The window with `sample` in the slots that are due.
 
-        Every frame is taken until the window is full. All pixels write to the same slot, so a
-        pixel that may not learn keeps the older sample there.
+        All pixels write to the same slot, so one that may not learn keeps the older sample there.
+        """
+        return tuple(
+            jax.tree.map(functools.partial(_put, slot), ring, select(due & learn, sample, old))
+            for ring, (slot, due, old) in zip(rings, self.turns(rings, tick), strict=True)
+        )
+
+    def turns(self, rings: Rings, tick: Array) -> list[tuple[Array, Array, Any]]:
+        """For each ring: its current slot, whether it is due at this tick, and what it holds.
+
+        Every frame is taken until the window is full.
         """
         filling, since_full = tick < self.samples, tick - self.samples
-        written, changes = [], []
+        turns = []
         for i, (ring, size) in enumerate(zip(rings, self.ring_sizes, strict=True)):
             stride = jnp.where(filling, len(rings), self.strides[i])
             turn, phase = jnp.divmod(jnp.where(filling, tick, since_full), stride)
-            slot, due = turn % size, learn & (phase == i % stride)
-            # Without the barrier, XLA may read this after the write, and so copy the whole ring.
-            old = lax.optimization_barrier(_read(ring, slot))
-            new = select(due, sample, old)
-            written.append(jax.tree.map(functools.partial(_put, slot), ring, new))
-            changes.append((due, old))
-        return tuple(written), changes
+            turns.append((turn % size, phase == i % stride, _read(ring, turn % size)))
+        return turns
+
+    def count_in(
+        self, rings: Rings, count: Array, learn: Array, tick: Array, is_filled: Callable[..., Array]
+    ) -> tuple[Array, Array]:
+        """The number of filled slots after this tick's write, and the `learn` to give `write`.
+
+        That `learn` depends on the count, or XLA would copy the window to keep it for counting.
+        """
+        for _, due, old in self.turns(rings, tick):
+            count += learn & due & ~is_filled(old)
+        count = materialised(count)
+        return count, learn & (count > 0)
 
     def read(self, rings: Rings, position: Array) -> Any:
         """The sample at a position from 0 to `samples` - 1. The window fills in this order."""
