@@ -4,12 +4,32 @@ from collections.abc import Callable
 
 from jaxbg.detector import Detector
 from jaxbg.errors import JaxbgError, suggest
+from jaxbg.presets.comparators import stauffer_grimson
 from jaxbg.presets.flagship import mittal
+from jaxbg.presets.pless import (
+    constant_flow,
+    constant_intensity,
+    gaussian,
+    intensity_variance,
+    known_intensity,
+    linear_prediction,
+    multiple_flows,
+    multiple_gaussians,
+)
 
 PRESETS: dict[str, Callable[[], Detector]] = {
     preset.__name__: preset
     for preset in (
         mittal,
+        known_intensity,
+        constant_intensity,
+        intensity_variance,
+        gaussian,
+        multiple_gaussians,
+        constant_flow,
+        multiple_flows,
+        linear_prediction,
+        stauffer_grimson,
     )
 }  # fmt: skip
 

@@ -1,0 +1,68 @@
+"""Small vectors and matrices as tuples of scalars, so that each entry stays a plane of its own."""
+
+import functools
+import operator
+from collections.abc import Iterable
+from typing import NamedTuple, TypeAlias
+
+import jax.numpy as jnp
+from jax import Array
+
+Vector: TypeAlias = tuple[Array, ...]
+# The lower triangle of a symmetric matrix: row i has i + 1 entries.
+Triangle: TypeAlias = tuple[Vector, ...]
+
+
+def total(terms: Iterable[Array]) -> Array:
+    return functools.reduce(operator.add, terms)
+
+
+def least(terms: Iterable[Array]) -> Array:
+    return functools.reduce(jnp.minimum, terms)
+
+
+def minus(first: Vector, second: Vector) -> Vector:
+    return tuple(a - b for a, b in zip(first, second, strict=True))
+
+
+def squared_length(vector: Iterable[Array]) -> Array:
+    return total(entry * entry for entry in vector)
+
+
+def outer(vector: Vector) -> Triangle:
+    return tuple(tuple(a * b for b in vector[: i + 1]) for i, a in enumerate(vector))
+
+
+def position_of_least(values: Iterable[Array]) -> Array:
+    """`argmin` without stacking. The first of equals wins."""
+    best, *others = values
+    position = jnp.zeros_like(best, jnp.int32)
+    for i, value in enumerate(others, 1):
+        position, best = jnp.where(value < best, i, position), jnp.minimum(value, best)
+    return position
+
+
+class Factors(NamedTuple):
+    """L D Lᵀ: the rows of L without their unit diagonal, and the diagonal of D."""
+
+    lower: Triangle
+    pivots: Vector
+
+    def innovations(self, vector: Vector) -> Vector:
+        """L⁻¹ v: each entry less its least-squares prediction from the entries before it."""
+        solved: list[Array] = []
+        for row, entry in zip(self.lower, vector, strict=True):
+            solved.append(functools.reduce(operator.sub, map(operator.mul, row, solved), entry))
+        return tuple(solved)
+
+
+def factorise(matrix: Triangle, ridge: Array) -> Factors:
+    """The factors of a positive semi-definite matrix plus ridge · I."""
+    factors = Factors((), ())
+    for *beside, diagonal in matrix:
+        scaled = factors.innovations(tuple(beside))
+        row = tuple(entry / pivot for entry, pivot in zip(scaled, factors.pivots, strict=True))
+        pivot = functools.reduce(operator.sub, map(operator.mul, row, scaled), diagonal)
+        # Only rounding can take it below zero.
+        factors = Factors((*factors.lower, row), (*factors.pivots, jnp.maximum(pivot, 0) + ridge))
+    return factors

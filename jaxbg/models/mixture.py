@@ -1,0 +1,159 @@
+"""Mixtures of Gaussians or of flow constraints, by batch and streaming EM (Pless et al., §2.5)."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxbg.errors import JaxbgError
+from jaxbg.models.algebra import Vector, least, position_of_least, total
+from jaxbg.models.base import Model
+from jaxbg.models.gaussian import Gaussian
+from jaxbg.models.moments import Misfit, MomentModel, Moments, Running, next_gain
+from jaxbg.models.sequence import learn_in_order
+from jaxbg.parts import Setting, setting, static
+from jaxbg.pixels import select
+
+# Stands for the distance to a component that does not count, and for a weight of zero.
+FAR, TINY = 1e12, 1e-12
+
+
+class MixtureState(NamedTuple):
+    """The weights sum to 1 once anything has been learnt. A component of weight 0 is unused."""
+
+    seen: Array
+    weights: Vector
+    components: tuple[Moments, ...]
+
+    @classmethod
+    def empty(cls, component: Moments, size: int) -> "MixtureState":
+        zero = jnp.zeros_like(component.mean[0])
+        return cls(zero, (zero,) * size, (component,) * size)
+
+    def blend(self, point: Vector, responsibilities: Vector, gain: Array) -> "MixtureState":
+        """Stepwise EM: the running statistics move by `gain` towards those of this point."""
+        weights, components = [], []
+        for old, moments, share in zip(
+            self.weights, self.components, responsibilities, strict=True
+        ):
+            weights.append(old + gain * (share - old))
+            components.append(moments.blend(point, gain * share / jnp.maximum(weights[-1], TINY)))
+        return MixtureState(self.seen, tuple(weights), tuple(components))
+
+    def restart(self, position: Array, moments: Moments) -> "MixtureState":
+        """Put these moments in one component's place, or in none if `position` is negative."""
+        return self._replace(
+            components=tuple(
+                select(position == k, moments, old) for k, old in enumerate(self.components)
+            )
+        )
+
+    def heaviest(self) -> Running:
+        position = position_of_least(-weight for weight in self.weights)
+        moments = jax.tree.map(lambda *each: lax.select_n(position, *each), *self.components)
+        return Running(self.seen, moments)
+
+
+class Mixture(Model):
+    """Several of `component`, scored by the one that fits best or by the mixture's −log density.
+
+    `fit` is batch EM. `update` is stepwise EM in constant memory: each measurement is shared out
+    by its responsibilities, with the step n^−decay, or the component's `rate` if that is larger.
+    """
+
+    component: MomentModel = dataclasses.field(default_factory=Gaussian)
+    decay: Setting = setting(0.8, "the step after n frames is n^−decay", low=0.5, high=1)
+    novelty: Setting = setting(3.0, "σ from every component at which a new one starts", low=0)
+    spread: Setting = setting(6.0, "a new component's standard deviation, levels", low=0)
+    least_weight: Setting = setting(
+        0.02, "a lighter component is not background, and may be replaced", low=0, high=0.1
+    )
+    components: int = static(3, "components at each pixel", low=1, high=8)
+    scoring: str = static(
+        "nearest", "the best component's score, or −log density", choices=("nearest", "likelihood")
+    )
+    iterations: int = static(20, "rounds of batch EM in `fit`", low=0, high=10_000)
+
+    def init(self, measurement: Any) -> MixtureState:
+        return MixtureState.empty(self.component.init(measurement).moments, self.components)
+
+    def score(self, state: MixtureState, measurement: Any) -> Array:
+        misfits = self._misfits(state, self.component.point(measurement))
+        if self.scoring == "likelihood":
+            return _posterior(state.weights, misfits)[1]
+        counted = [(weight > self.least_weight) | (state.seen == 0) for weight in state.weights]
+        return least(jnp.where(c, m.score, FAR) for c, m in zip(counted, misfits, strict=True))
+
+    def update(
+        self, state: MixtureState, measurement: Any, learn: Array, tick: Array
+    ) -> MixtureState:
+        point = self.component.point(measurement)
+        misfits = self._misfits(state, point)
+        nearest = least(
+            jnp.where(weight > 0, misfit.distance, FAR)
+            for weight, misfit in zip(state.weights, misfits, strict=True)
+        )
+        is_novel = (nearest > self.novelty**2) & (least(state.weights) <= self.least_weight)
+        replaced = jnp.where(learn & is_novel, position_of_least(state.weights), -1)
+        shares = tuple(
+            jnp.where(is_novel, replaced == k, share)
+            for k, share in enumerate(_posterior(state.weights, misfits)[0])
+        )
+        gain = next_gain((state.seen + 1) ** self.decay - 1, self.component.rate, learn)
+        shares, replaced, gain = lax.optimization_barrier((shares, replaced, gain))
+        state = state.blend(point, shares, gain)._replace(seen=state.seen + learn)
+        return state.restart(replaced, self.component.seed(point, self.spread**2))
+
+    def fit(self, measurements: Any) -> MixtureState:
+        """Batch EM, started from one streaming pass."""
+        start = learn_in_order(self, measurements)
+        return lax.fori_loop(0, self.iterations, lambda _, s: self.em_round(s, measurements), start)
+
+    def em_round(self, state: MixtureState, measurements: Any) -> MixtureState:
+        """One E step and one M step over measurements with a leading time axis."""
+        points = self.component.point(measurements)
+        shares = _posterior(state.weights, self._misfits(state, points))[0]
+        sums = [share.sum(0) for share in shares]
+        components = tuple(
+            select(weight > 1e-6, moments.refit(points, share / jnp.maximum(weight, 1e-6)), moments)
+            for moments, share, weight in zip(state.components, shares, sums, strict=True)
+        )
+        return MixtureState(state.seen, tuple(each / len(points[0]) for each in sums), components)
+
+    def background(self, state: MixtureState, measurement: Any) -> Vector:
+        return self._of_heaviest("background", state, measurement)
+
+    def flow(self, state: MixtureState) -> Vector:
+        return self._of_heaviest("flow", state)
+
+    def residual(self, state: MixtureState) -> Array:
+        return total(
+            weight * self.component.residual(Running(state.seen, moments))
+            for weight, moments in zip(state.weights, state.components, strict=True)
+        )
+
+    def _misfits(self, state: MixtureState, point: Vector) -> list[Misfit]:
+        return [self.component.misfit(moments, point) for moments in state.components]
+
+    def _of_heaviest(self, method: str, state: MixtureState, *arguments: Any) -> Vector:
+        if not hasattr(self.component, method):
+            raise JaxbgError(f"{type(self.component).__name__} learns no {method}")
+        return getattr(self.component, method)(state.heaviest(), *arguments)
+
+
+def _posterior(weights: Vector, misfits: list[Misfit]) -> tuple[Vector, Array]:
+    """Each component's responsibility, and the mixture's −log density."""
+    costs = [
+        jnp.where(
+            weight > 0,
+            (misfit.distance + misfit.log_volume) / 2 - jnp.log(jnp.maximum(weight, TINY)),
+            FAR,
+        )
+        for weight, misfit in zip(weights, misfits, strict=True)
+    ]
+    costs = lax.optimization_barrier(costs)
+    lowest = least(costs)
+    odds = [jnp.exp(lowest - cost) for cost in costs]
+    return tuple(each / total(odds) for each in odds), lowest - jnp.log(total(odds))

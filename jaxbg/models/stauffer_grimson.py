@@ -1,0 +1,78 @@
+"""Stauffer and Grimson's online mixture of spherical Gaussians."""
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxbg.models.algebra import Vector, least, minus, position_of_least, squared_length
+from jaxbg.models.base import Model
+from jaxbg.models.mixture import FAR, MixtureState
+from jaxbg.models.moments import Moments, next_gain
+from jaxbg.parts import Setting, setting, static
+
+
+class StaufferGrimson(Model):
+    """The score is ‖m − μ‖² / σ² for each channel, to the nearest background component.
+
+    Components rank by weight / σ, and the background is the first of them that together weigh
+    `background_weight`. A measurement moves the first that it matches, by α / weight. If it
+    matches none, it replaces the last.
+    """
+
+    rate: Setting = setting(0.005, "α: the least weight of a new frame", low=0, high=1)
+    background_weight: Setting = setting(0.8, "T: the background's share", low=0.01, high=1)
+    match: Setting = setting(2.5, "σ within which a measurement matches a component", low=0)
+    spread: Setting = setting(10.0, "a new component's standard deviation, levels", low=0)
+    noise: Setting = setting(3.0, "its square is added to each variance, levels", low=0.01)
+    components: int = static(3, "K: components at each pixel", low=1, high=8)
+
+    @property
+    def warmup(self) -> int:
+        return 1
+
+    def init(self, measurement: Vector) -> MixtureState:
+        return MixtureState.empty(self._seed(measurement), self.components)
+
+    def score(self, state: MixtureState, measurement: Vector) -> Array:
+        ranks, scores = self._ranks(state), []
+        for rank, distance in zip(ranks, self._distances(state, measurement), strict=True):
+            ahead = sum(
+                jnp.where(other > rank, weight, 0)
+                for other, weight in zip(ranks, state.weights, strict=True)
+                if other is not rank
+            )
+            scores.append(jnp.where(ahead < self.background_weight, distance, FAR))
+        return least(scores)
+
+    def update(
+        self, state: MixtureState, measurement: Vector, learn: Array, tick: Array
+    ) -> MixtureState:
+        ranks, size = self._ranks(state), self.components
+        matches = (
+            jnp.where((distance < self.match**2) & (rank > 0), -rank, FAR)
+            for rank, distance in zip(ranks, self._distances(state, measurement), strict=True)
+        )
+        # One plane holds the whole decision: k moves component k, and K + k replaces it.
+        choice = jnp.where(learn, position_of_least([*matches, *ranks]), -1)
+        choice, gain = lax.optimization_barrier((choice, next_gain(state.seen, self.rate, learn)))
+        shares = tuple(jnp.float32((choice == k) | (choice == size + k)) for k in range(size))
+        state = state.blend(measurement, shares, gain)._replace(seen=state.seen + learn)
+        return state.restart(choice - size, self._seed(measurement))
+
+    def background(self, state: MixtureState, measurement: Vector) -> Vector:
+        return state.heaviest().moments.mean
+
+    def _seed(self, measurement: Vector) -> Moments:
+        return Moments.at(tuple(measurement), "spherical", self.spread**2)
+
+    def _variances(self, state: MixtureState) -> list[Array]:
+        return [moments.covariance[0][0] + self.noise**2 for moments in state.components]
+
+    def _ranks(self, state: MixtureState) -> list[Array]:
+        """(weight / σ)², which orders components without a square root."""
+        return [w * w / v for w, v in zip(state.weights, self._variances(state), strict=True)]
+
+    def _distances(self, state: MixtureState, measurement: Vector) -> list[Array]:
+        return [
+            squared_length(minus(measurement, moments.mean)) / (len(measurement) * variance)
+            for moments, variance in zip(state.components, self._variances(state), strict=True)
+        ]
