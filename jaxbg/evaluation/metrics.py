@@ -1,7 +1,6 @@
 """CDnet's seven measures, from counts that can be gathered under `jit`."""
 
 import math
-import statistics
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -24,11 +23,6 @@ class Measures(NamedTuple):
     percent_wrong: float
     precision: float
     f_measure: float
-
-    @classmethod
-    def mean(cls, many: Iterable["Measures"]) -> "Measures":
-        """CDnet's average over clips or categories: the plain mean of each measure."""
-        return cls(*(mean_of_defined(values) for values in zip(*many, strict=True)))
 
 
 class Counts(NamedTuple):
@@ -87,11 +81,6 @@ def count(masks: Iterable[ArrayLike], truths: Iterable[ArrayLike]) -> Counts:
     for mask, truth in zip(masks, truths, strict=True):
         confusion = confusion.add(mask, truth)
     return confusion.counts()
-
-
-def mean_of_defined(values: Iterable[float]) -> float:
-    defined = [value for value in values if not math.isnan(value)]
-    return statistics.fmean(defined) if defined else math.nan
 
 
 def _ratio(part: int, whole: int) -> float:

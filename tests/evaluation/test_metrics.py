@@ -8,7 +8,7 @@ from sklearn import metrics as reference
 from jaxbg.errors import JaxbgError
 from jaxbg.evaluation.curves import ScoreHistogram
 from jaxbg.evaluation.labels import LABELS
-from jaxbg.evaluation.metrics import Confusion, Counts, Measures, count
+from jaxbg.evaluation.metrics import Confusion, Counts, count
 
 
 def labelled_scores(seed, scale=1.0):
@@ -45,13 +45,10 @@ def test_counts_pass_two_to_the_thirty_two():
     assert Confusion(hour).counts() == (108_001 * frame.size, 0, 0, 0)
 
 
-def test_undefined_measures_stay_out_of_means_but_finding_nothing_does_not():
-    no_foreground, found_nothing, perfect = (
-        Counts(*counts).measures() for counts in [(0, 0, 0, 9), (0, 0, 3, 9), (3, 0, 0, 9)]
-    )
-    assert math.isnan(no_foreground.f_measure)
-    mean = Measures.mean([no_foreground, found_nothing, perfect])
-    assert mean.f_measure == mean.precision == mean.recall == 0.5
+def test_a_measure_is_undefined_only_when_there_was_nothing_to_find():
+    assert math.isnan(Counts(0, 0, 0, 9).measures().f_measure)
+    found_nothing = Counts(0, 0, 3, 9).measures()
+    assert found_nothing.f_measure == found_nothing.precision == 0
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,102 @@
+"""Which model suits each pixel of a scene, judged without labels (Pless et al., §3.1).
+
+A model suits a pixel if it scores that pixel's own measurements below measurements from anywhere
+else. The positive class of these curves is *background*, the reverse of a detection ROC.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxbg import fitting
+from jaxbg.compilation import compiled
+from jaxbg.detector import Detector, State, at_frame_size, at_working_size
+from jaxbg.errors import JaxbgError
+from jaxbg.evaluation.curves import Curves, ScoreHistogram
+
+Pixel = tuple[int, int]
+
+
+class Suitability(NamedTuple):
+    """How one model does on a clip. The maps are (H, W), and `curves` is by pixel (x, y)."""
+
+    area: np.ndarray
+    mean_deviation: np.ndarray
+    curves: dict[Pixel, Curves]
+    state: State
+
+
+def suitability(
+    detector: Detector,
+    frames: Iterable[Any],
+    pixels: Sequence[Pixel] = (),
+    draws: int = 128,
+    seed: int = 0,
+) -> Suitability:
+    """Fit the detector to the first half of the frames, and find every pixel's ROC area.
+
+    The positives are up to `draws` of a pixel's own measurements, spread over the second half.
+    The negatives are `draws` measurements from random places and times in the whole clip.
+    """
+    frames = fitting.stacked(frames)
+    half, history = len(frames) // 2, detector.features.history
+    if half <= detector.warmup:
+        needed = 2 * detector.warmup + 2
+        raise JaxbgError(f"judging this model needs at least {needed} frames, not {len(frames)}")
+    if draws < 1:
+        raise JaxbgError(f"draws must be at least 1, not {draws}")
+    height, width = frames.shape[1:3]
+    for x, y in pixels:
+        if not (0 <= x < width and 0 <= y < height):
+            raise JaxbgError(f"pixel {x},{y} is outside the {width}x{height} frame")
+
+    state, last = fitting.fit(detector, frames[:half]), len(frames) - history
+    own = np.unique(np.linspace(half, last, draws).astype(np.int32))
+    random = np.random.default_rng(seed)
+    firsts = np.r_[own, random.integers(0, last + 1, draws)]
+    # Rolling a whole picture gives every pixel a random place, and keeps blocks in one piece.
+    rolls = np.r_[np.zeros((len(own), 2), int), random.integers(0, (height, width), (draws, 2))]
+    scores = _scores(detector, state, jnp.asarray(frames), firsts, rolls)
+    positives, negatives = scores[: len(own)], scores[len(own) :]
+    is_own = np.arange(len(scores)) < len(own)
+    return Suitability(
+        np.asarray(roc_area(positives, negatives)),
+        np.asarray(positives.mean(0)),
+        {(x, y): ScoreHistogram.empty().add(-scores[:, y, x], is_own).curves() for x, y in pixels},
+        state,
+    )
+
+
+@compiled
+def roc_area(positives: Array, negatives: Array) -> Array:
+    """At each pixel, the chance that a positive scores below a negative. A tie counts half."""
+
+    def count(wins: Array, positive: Array) -> tuple[Array, None]:
+        return wins + jnp.sign(negatives - positive).sum(0), None
+
+    wins = lax.scan(count, jnp.zeros_like(positives[0]), positives)[0]
+    return 0.5 + wins / (2 * len(positives) * len(negatives))
+
+
+def winners(results: Mapping[str, Suitability]) -> np.ndarray:
+    """At each pixel, the position in `results` of the model with the largest area."""
+    return np.argmax([result.area for result in results.values()], axis=0)
+
+
+@compiled
+def _scores(detector: Detector, state: State, frames: Array, firsts: Any, rolls: Any) -> Array:
+    model = at_working_size(detector, state.frame_shape).model
+
+    def score(draw: tuple[Array, Array]) -> Array:
+        first, roll = draw
+        measurement = jax.tree.map(
+            lambda leaf: jnp.roll(leaf, roll, (-2, -1)) if jnp.ndim(leaf) >= 2 else leaf,
+            fitting.measure(detector, frames, first),
+        )
+        return at_frame_size(detector, state, model.on_image("score", state.model, measurement))
+
+    return lax.map(score, (firsts, rolls))

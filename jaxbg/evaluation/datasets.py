@@ -1,0 +1,193 @@
+"""Clips with truth: CDnet's folders, a video with a folder of masks, arrays and scenes."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from jaxbg.errors import JaxbgError
+from jaxbg.evaluation import masks
+from jaxbg.evaluation.scenes import Scene
+from jaxbg.io.pixels import Size, size_of
+from jaxbg.io.read import Recording
+from jaxbg.io.urls import is_url
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@dataclasses.dataclass(frozen=True)
+class Clip:
+    """Frames that can be read again and again, and labels for some of them by index from 0.
+
+    `size` is the truth's width and height; frames may have been scaled from it. `numbers` are
+    what the frames are called in file names.
+    """
+
+    frames: Callable[[], Iterable[np.ndarray]]
+    truth: Mapping[int, np.ndarray]
+    size: Size
+    numbers: Sequence[int]
+    name: str = "clip"
+    category: str = "clips"
+
+    @property
+    def title(self) -> str:
+        return f"{self.category}/{self.name}"
+
+    def labelled_only(self, indices: Iterable[int]) -> "Clip":
+        """The same frames, with the truth of all but these hidden."""
+        kept = [index for index in indices if index in self.truth]
+        return dataclasses.replace(self, truth=_Lazy(kept, self.truth.__getitem__))
+
+    def as_background(self) -> "Clip":
+        """The same frames, all called background. The first quarter is left for settling in."""
+        nothing, length = np.zeros(self.size[::-1], np.uint8), len(self.numbers)
+        return dataclasses.replace(self, truth=_Lazy(range(length // 4, length), lambda _: nothing))
+
+
+class _Lazy(Mapping[int, np.ndarray]):
+    def __init__(self, indices: Iterable[int], get: Callable[[int], np.ndarray]) -> None:
+        self._indices, self._get = dict.fromkeys(sorted(indices)), get
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        if index not in self._indices:
+            raise KeyError(index)
+        return self._get(index)
+
+    def __contains__(self, index: object) -> bool:
+        return index in self._indices
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._indices)
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+
+def from_arrays(frames: Any, truth: Any = None, name: str = "clip") -> Clip:
+    """A clip from a sequence of frames. `truth` has a mask for each, or is `{index: mask}`."""
+    if not hasattr(frames, "__len__") or not len(frames):
+        raise JaxbgError("frames must be a list or array, not empty: they are read more than once")
+    if truth is not None and not isinstance(truth, Mapping) and len(truth) != len(frames):
+        raise JaxbgError(
+            f"there are {len(frames)} frames and {len(truth)} masks: "
+            "to label only some frames, give {index: mask}"
+        )
+    given = truth if isinstance(truth, Mapping) else dict(enumerate(() if truth is None else truth))
+    size = size_of(np.asarray(frames[0]))
+
+    def checked(index: int) -> np.ndarray:
+        mask = np.asarray(given[index])
+        if not 0 <= index < len(frames) or mask.shape != size[::-1]:
+            raise JaxbgError(
+                f"truth {index}, of shape {mask.shape}, fits none of the {len(frames)} frames "
+                f"of shape {size[::-1]}"
+            )
+        return masks.as_labels(mask, f"truth {index}")
+
+    labels = {index: checked(index) for index in sorted(given)}
+    return Clip(lambda: frames, labels, size, range(1, len(frames) + 1), name)
+
+
+def from_scene(scene: Scene, name: str = "scene") -> Clip:
+    """A generated scene, scored from when its objects may first appear."""
+    truth = _Lazy(range(scene.clean, len(scene)), lambda i: masks.as_labels(scene[i][1], name))
+    return Clip(scene.frames, truth, scene.size[::-1], range(1, len(scene) + 1), name)
+
+
+def from_video(
+    path: PathLike,
+    truth: PathLike | None = None,
+    *,
+    scale: float = 1.0,
+    first_number: int | None = None,
+) -> Clip:
+    """A video or a folder of pictures, and a folder of masks for some or all of its frames."""
+    if is_url(os.fspath(path)):
+        raise JaxbgError("a live source cannot be read twice: record it to a file first")
+    recording = Recording(path, scale=scale)
+    first = next(iter(recording), None)
+    if first is None:
+        raise JaxbgError(f"{path}: holds no frames")
+    numbers = _frame_numbers(recording)
+    files = {} if truth is None else masks.match(Path(truth), numbers, first_number)
+    place = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
+    return Clip(
+        lambda: (frame.pixels for frame in recording),
+        masks.MaskFiles(files, first.size, masks.read_truth),
+        first.size,
+        numbers,
+        place.name if place.is_dir() else place.stem,
+    )
+
+
+def from_cdnet(folder: PathLike, *, scale: float = 1.0) -> Clip:
+    """A folder with `input`, `groundtruth` and, to score only some frames, `temporalROI.txt`."""
+    folder = Path(folder)
+    clip = from_video(folder / "input", folder / "groundtruth", scale=scale)
+    span = folder / "temporalROI.txt"
+    if span.exists():
+        first, last = _read_span(span)
+        labelled = {clip.numbers[index]: index for index in clip.truth}
+        missing = next((n for n in range(first, last + 1) if n not in labelled), None)
+        if missing is not None:
+            raise JaxbgError(f"{span} scores frames {first} to {last}, but {missing} has no truth")
+        clip = clip.labelled_only(labelled[number] for number in range(first, last + 1))
+    place = Path(os.path.abspath(folder))  # noqa: PTH100
+    return dataclasses.replace(clip, name=place.name, category=place.parent.name or "clips")
+
+
+def find_clips(root: PathLike, *, scale: float = 1.0) -> list[Clip]:
+    """Every clip in CDnet's format at or below `root`. Its category is its parent folder."""
+    if not Path(root).exists():
+        raise JaxbgError(f"{root}: no such file or folder")
+    clips: dict[str, Clip] = {}
+    for folder, children, _ in os.walk(root, followlinks=True):
+        children.sort()
+        if {"input", "groundtruth"} <= set(children):
+            children.clear()
+            clip = from_cdnet(folder, scale=scale)
+            if clips.setdefault(clip.title, clip) is not clip:
+                raise JaxbgError(f"{root}: holds two clips that are both called {clip.title}")
+    if not clips:
+        raise JaxbgError(
+            f"{root}: holds no clip with `input` and `groundtruth` folders; "
+            "for a video or a folder of pictures, give its masks with --truth"
+        )
+    return list(clips.values())
+
+
+def result_masks(
+    clip: Clip, folder: PathLike, first_number: int | None = None
+) -> Mapping[int, np.ndarray]:
+    """Another tool's masks for a clip. There must be one for every frame that has truth."""
+    files = masks.match(Path(folder), clip.numbers, first_number)
+    missing = [clip.numbers[index] for index in clip.truth if index not in files]
+    if missing:
+        raise JaxbgError(
+            f"{folder}: has no mask for {len(missing)} of the {len(clip.truth)} frames with "
+            f"truth, the first being frame {missing[0]}"
+        )
+    return masks.MaskFiles(files, clip.size, masks.read_result)
+
+
+def _frame_numbers(recording: Recording) -> Sequence[int]:
+    pictures = [path for item in recording.inputs for path in item.pictures]
+    own = [number for path in pictures if (number := masks.number_in(path)) is not None]
+    if pictures and len(set(own)) == len(pictures):
+        return own
+    # A video's header may give no count, or a wrong one.
+    return range(1, (len(pictures) or sum(1 for _ in recording)) + 1)
+
+
+def _read_span(path: Path) -> tuple[int, int]:
+    try:
+        first, last = map(int, path.read_bytes().split())
+    except ValueError:
+        raise JaxbgError(f"{path}: expected two numbers, the first and last frame scored") from None
+    if first > last:
+        raise JaxbgError(f"{path}: the first frame scored, {first}, is after the last, {last}")
+    return first, last

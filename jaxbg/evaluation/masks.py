@@ -1,0 +1,120 @@
+"""Folders of mask pictures, matched to frames by the numbers in their names."""
+
+import functools
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from jaxbg.errors import JaxbgError
+from jaxbg.evaluation.labels import FOREGROUND, LABELS
+from jaxbg.io.inputs import PICTURE_SUFFIXES
+from jaxbg.io.pixels import Size, size_of
+from jaxbg.io.stills import read_picture
+
+
+class MaskFiles(Mapping[int, np.ndarray]):
+    """Masks by frame index, each read when it is asked for and checked against the frames' size."""
+
+    def __init__(
+        self, paths: Mapping[int, Path], size: Size, read: Callable[[Path], np.ndarray]
+    ) -> None:
+        self.paths, self._size, self._read = dict(sorted(paths.items())), size, read
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        mask = self._read(self.paths[index])
+        if size_of(mask) != self._size:
+            raise JaxbgError(
+                "{}: the mask is {}x{}, but the frames are {}x{}".format(
+                    self.paths[index], *size_of(mask), *self._size
+                )
+            )
+        return mask
+
+    def __contains__(self, index: object) -> bool:
+        return index in self.paths
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.paths)
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+
+def as_labels(truth: np.ndarray, name: object) -> np.ndarray:
+    """Truth that is 0 and 1, or CDnet's labels, as labels."""
+    labels = _stretched(truth)
+    known = np.logical_or.reduce([labels == label for label in LABELS])
+    if not known.all():
+        raise JaxbgError(
+            f"{name}: holds the value {labels[~known][0]}, but truth must be 0 and 1, or the "
+            f"labels {', '.join(map(str, LABELS))}; was it resized smoothly or saved as JPEG?"
+        )
+    return labels.astype(np.uint8, copy=False)
+
+
+def read_truth(path: Path) -> np.ndarray:
+    return as_labels(_read_plane(path), path)
+
+
+def read_result(path: Path) -> np.ndarray:
+    """A detector's mask. OpenCV's 127 for a shadow is background."""
+    return _stretched(_read_plane(path)) > 127
+
+
+def _read_plane(path: Path) -> np.ndarray:
+    pixels = read_picture(path)
+    return functools.reduce(np.maximum, np.moveaxis(pixels, -1, 0)) if pixels.ndim == 3 else pixels
+
+
+def _stretched(mask: np.ndarray) -> np.ndarray:
+    """A mask whose white is 1 or 65535, with its white at 255."""
+    white = mask.max()
+    return mask / float(white) * FOREGROUND if white in (1, 65535) else mask
+
+
+def number_in(path: Path) -> int | None:
+    """The last run of digits in a file's name."""
+    digits = re.findall(r"\d+", path.stem)
+    return int(digits[-1]) if digits else None
+
+
+def match(folder: Path, numbers: Sequence[int], first_number: int | None = None) -> dict[int, Path]:
+    """The pictures in `folder` by frame index, given the number that each frame goes by.
+
+    With `first_number`, the frames are counted from that instead.
+    """
+    found = _numbered_pictures(folder)
+    counted = range(1, len(numbers) + 1)
+    if first_number is not None:
+        numbers = range(first_number, first_number + len(numbers))
+    elif found.keys() == set(counted):  # As `jaxbg detect` writes them.
+        numbers = counted
+    indices = {number: index for index, number in enumerate(numbers)}
+    for number, path in found.items():
+        if number not in indices:
+            hint = "; if the first frame's mask is 0, pass --first-number 0" if number == 0 else ""
+            raise JaxbgError(
+                f"{path}: there is no frame {number}: the {len(numbers)} frames are numbered "
+                f"{numbers[0]} to {numbers[-1]}{hint}"
+            )
+    return {indices[number]: path for number, path in found.items()}
+
+
+def _numbered_pictures(folder: Path) -> dict[int, Path]:
+    if not folder.is_dir():
+        raise JaxbgError(f"{folder}: no such folder of masks")
+    found: dict[int, Path] = {}
+    for path in sorted(folder.iterdir()):
+        if path.suffix.lower() not in PICTURE_SUFFIXES or path.name.startswith("."):
+            continue
+        number = number_in(path)
+        if number is None:
+            raise JaxbgError(f"{path}: a mask needs its frame's number in its name: 000001.png")
+        if number in found:
+            raise JaxbgError(f"{path} and {found[number].name} are both masks for frame {number}")
+        found[number] = path
+    if not found:
+        raise JaxbgError(f"{folder}: holds no masks")
+    return found

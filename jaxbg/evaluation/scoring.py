@@ -1,0 +1,108 @@
+"""Running a detector over labelled clips, and CDnet's averages of the results."""
+
+import itertools
+import math
+import statistics
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxbg.detector import Detector
+from jaxbg.errors import JaxbgError
+from jaxbg.evaluation.curves import Curves, ScoreHistogram
+from jaxbg.evaluation.datasets import Clip
+from jaxbg.evaluation.labels import UNKNOWN
+from jaxbg.evaluation.metrics import Confusion, Counts, Measures
+from jaxbg.io.pixels import resize
+from jaxbg.streaming import stream
+
+# Counting several frames in one call hides the call's cost.
+_BATCH_PIXELS = 1_300_000
+
+
+class Result(NamedTuple):
+    """One frame's mask at the truth's size, with its margin and its truth where they exist."""
+
+    frame: int
+    mask: np.ndarray
+    margin: np.ndarray | None
+    truth: np.ndarray | None
+
+
+class Score(NamedTuple):
+    counts: Counts
+    curves: Curves | None = None
+
+    @property
+    def measures(self) -> Measures:
+        return self.counts.measures()
+
+
+def evaluate(detector: Detector, clip: Clip, *, curves: bool = False) -> Score:
+    """Score a detector on a clip. `curves` also sweeps a threshold over its margin."""
+    if not clip.truth:
+        raise JaxbgError(f"{clip.title}: no frame has truth")
+    return score(itertools.islice(detect(detector, clip), max(clip.truth) + 1), curves=curves)
+
+
+def detect(detector: Detector, clip: Clip) -> Generator[Result, None, None]:
+    for index, found in enumerate(stream(detector, clip.frames())):
+        mask, margin = np.asarray(found.mask), np.asarray(found.margin)
+        yield Result(index, resize(mask, clip.size), margin, clip.truth.get(index))
+
+
+def recorded(masks: Mapping[int, np.ndarray], clip: Clip) -> Iterator[Result]:
+    """Masks that were made earlier, for the frames that have truth."""
+    return (Result(index, masks[index], None, truth) for index, truth in clip.truth.items())
+
+
+def score(results: Iterable[Result], *, curves: bool = False) -> Score:
+    confusion, histogram = Confusion.empty(), ScoreHistogram.empty()
+    for batch in _labelled_batches(results):
+        truth = np.stack([result.truth for result in batch])
+        confusion = confusion.add(np.stack([result.mask for result in batch]), truth)
+        if curves:
+            margins = [resize(result.margin, truth.shape[:0:-1]) for result in batch]
+            histogram = histogram.add(np.stack(margins), truth)
+    return Score(confusion.counts(), histogram.curves() if curves else None)
+
+
+def _labelled_batches(results: Iterable[Result]) -> Iterator[list[Any]]:
+    """Batches of one length, so that one program counts them all."""
+    labelled = (result for result in results if result.truth is not None)
+    for first in labelled:
+        length = max(1, _BATCH_PIXELS // first.mask.size)
+        batch = [first, *itertools.islice(labelled, length - 1)]
+        unscored = first._replace(truth=np.full(first.mask.shape, UNKNOWN, np.uint8))
+        yield batch + [unscored] * (length - len(batch))
+
+
+def summary(scores: Mapping[str, Score]) -> dict[str, Any]:
+    """Figures for each clip, named "category/clip", then their means by CDnet's rule.
+
+    A category is the plain mean of its clips, and "overall" is the plain mean of the categories.
+    """
+    clips = {title: _figures(each) for title, each in scores.items()}
+    members: dict[str, list[dict[str, float]]] = {}
+    for title, figures in clips.items():
+        members.setdefault(title.partition("/")[0], []).append(figures)
+    categories = {category: _mean(rows) for category, rows in members.items()}
+    return {
+        "overall": _mean(list(categories.values())),
+        "categories": categories,
+        "clips": {title: clips[title] | each.counts._asdict() for title, each in scores.items()},
+    }
+
+
+def _figures(clip_score: Score) -> dict[str, float]:
+    areas = ("roc_area", "average_precision", "best_f_measure") if clip_score.curves else ()
+    return clip_score.measures._asdict() | {
+        name: getattr(clip_score.curves, name) for name in areas
+    }
+
+
+def _mean(rows: list[dict[str, float]]) -> dict[str, float]:
+    """A figure that is undefined for one row is left out of its mean."""
+    defined = {name: [row[name] for row in rows if not math.isnan(row[name])] for name in rows[0]}
+    return {name: statistics.fmean(values or [math.nan]) for name, values in defined.items()}

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+
+from jaxbg.errors import JaxbgError
+from jaxbg.evaluation import datasets, scenes
+from tests.evaluation.labelled import passing_square, save_cdnet, save_pictures
+
+FRAMES, TRUTH = passing_square(14)
+LABELS = TRUTH * np.uint8(255)
+
+
+def test_a_tree_gives_clips_with_their_categories_and_scored_frames(tmp_path):
+    labels = save_cdnet(tmp_path / "water" / "boat", FRAMES, TRUTH)
+    save_cdnet(tmp_path / "road" / "cars", FRAMES, TRUTH)
+    cars, boat = datasets.find_clips(tmp_path, scale=0.5)
+    assert (cars.title, boat.title) == ("road/cars", "water/boat")
+    assert list(boat.truth) == [10, 11, 12, 13]
+    np.testing.assert_array_equal(boat.truth[12], labels[12])
+    for _ in range(2):
+        assert [frame.shape for frame in boat.frames()] == [(12, 16)] * 14
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [TRUTH, TRUTH.astype(np.uint8), TRUTH * np.uint16(65535), np.stack([LABELS] * 3, axis=-1)],
+    ids=["1-bit", "0 and 1", "16-bit", "RGB"],
+)
+def test_truth_for_some_frames_of_a_video_in_any_depth(tmp_path, stored):
+    np.save(tmp_path / "video.npy", FRAMES)
+    save_pictures(tmp_path / "truth", stored[11:13], "cam2_{}.png", first=12)
+    clip = datasets.from_video(tmp_path / "video.npy", tmp_path / "truth")
+    assert list(clip.truth) == [11, 12]
+    np.testing.assert_array_equal(clip.truth[11], LABELS[11])
+
+
+@pytest.mark.parametrize(
+    ("masks", "first", "first_number"),
+    [(LABELS[11:], 511, None), (LABELS, 1, None), (LABELS[11:], 11, 0)],
+    ids=["by the pictures' numbers", "one each from 1", "as told"],
+)
+def test_masks_are_matched_to_numbered_pictures(tmp_path, masks, first, first_number):
+    frames = save_pictures(tmp_path / "frames", FRAMES, first=500)
+    truth = save_pictures(tmp_path / "truth", masks, first=first)
+    clip = datasets.from_video(frames, truth, first_number=first_number)
+    np.testing.assert_array_equal(clip.truth[11], LABELS[11])
+
+
+@pytest.mark.parametrize(
+    ("masks", "name", "first", "complaint"),
+    [
+        (LABELS, "{}.png", 2, r"15\.png: there is no frame 15: .* 1 to 14"),
+        (LABELS, "{}.png", 0, "--first-number 0"),
+        (LABELS[:1], "mask.png", 1, "number in its name"),
+        (LABELS[:2], "{}_v1.png", 1, "both masks for frame 1"),
+        (LABELS[:0], "{}.png", 1, "holds no masks"),
+        (LABELS[:, :20], "{}.png", 1, "the mask is 32x20, but the frames are 32x24"),
+        (LABELS // 2, "{}.png", 1, "holds the value 127"),
+    ],
+)
+def test_masks_that_do_not_line_up_say_why(tmp_path, masks, name, first, complaint):
+    frames = save_pictures(tmp_path / "frames", FRAMES)
+    truth = save_pictures(tmp_path / "truth", masks, name, first)
+    with pytest.raises(JaxbgError, match=complaint):
+        dict(datasets.from_video(frames, truth).truth)
+
+
+@pytest.mark.parametrize(
+    ("span", "complaint"), [("11", "two numbers"), ("9 3", "after"), ("11 15", "15 has no truth")]
+)
+def test_a_wrong_span_of_scored_frames_is_refused(tmp_path, span, complaint):
+    save_cdnet(tmp_path, FRAMES, TRUTH)
+    (tmp_path / "temporalROI.txt").write_text(span)
+    with pytest.raises(JaxbgError, match=complaint):
+        datasets.from_cdnet(tmp_path)
+
+
+def test_clips_from_arrays_and_scenes():
+    assert list(datasets.from_arrays(FRAMES, {12: TRUTH[12], 3: TRUTH[3]}).truth) == [3, 12]
+    clip = datasets.from_arrays(list(FRAMES), TRUTH)
+    np.testing.assert_array_equal(clip.truth[12], LABELS[12])
+    assert list(clip.labelled_only([13, 2, 99]).truth) == [2, 13]
+    assert not clip.as_background().truth[12].any()
+    scene = scenes.camouflage(40, clean=5, size=(30, 40))
+    np.testing.assert_array_equal(datasets.from_scene(scene).truth[30] == 255, scene[30][1])
+
+
+@pytest.mark.parametrize(
+    ("frames", "truth"),
+    [(iter(FRAMES), None), (FRAMES, TRUTH[1:]), (FRAMES, {14: TRUTH[0]}), (FRAMES, TRUTH[:, 1:])],
+)
+def test_arrays_that_do_not_line_up_are_refused(frames, truth):
+    with pytest.raises(JaxbgError):
+        datasets.from_arrays(frames, truth)
