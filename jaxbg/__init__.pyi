@@ -3,9 +3,12 @@ from . import cleanup as cleanup
 from . import evaluation as evaluation
 from . import features as features
 from . import io as io
+from . import losses as losses
+from . import maps as maps
 from . import models as models
 from . import presets as presets
 from . import thresholds as thresholds
+from . import tuning as tuning
 from .checkpoint import load as load
 from .checkpoint import save as save
 from .compilation import COMPILER_OPTIONS as COMPILER_OPTIONS
@@ -19,6 +22,7 @@ from .errors import JaxbgError as JaxbgError
 from .features.flow import optical_flow as optical_flow
 from .fitting import fit as fit
 from .io.read import read_frames as read_frames
+from .maps import background as background
 from .parts import Part as Part
 from .parts import replace as replace
 from .parts import setting as setting
@@ -28,3 +32,4 @@ from .pixels import over_pixels as over_pixels
 from .settings import load_settings as load_settings
 from .settings import save_settings as save_settings
 from .streaming import stream as stream
+from .tuning import tune as tune

@@ -18,6 +18,8 @@ from jaxbg.io.urls import redact
 # an exit status or None. Only the chosen one is imported.
 COMMANDS = {
     "detect": "find what moves in videos, picture folders or a live camera",
+    "evaluate": "score models, or masks from another tool, against true masks",
+    "tune": "fit the settings of a model to labelled or background-only footage",
     "demo": "watch the detector find a camouflaged object in generated water",
 }
 

@@ -1,0 +1,188 @@
+"""`jaxbg tune`: fit a model's settings to clips, and save them for `--model`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import signal
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from jaxbg.cli import options
+from jaxbg.cli.evaluate import add_first_number
+from jaxbg.errors import JaxbgError
+
+if TYPE_CHECKING:
+    from jax import Array
+
+    from jaxbg.evaluation.datasets import Clip
+    from jaxbg.tuning import Trial, Tuning
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "clips",
+        metavar="CLIP",
+        nargs="+",
+        help="clips in CDnet's format or trees of them; with --truth or --background, videos or "
+        "picture folders",
+    )
+    parser.add_argument(
+        "-o", "--output", metavar="FILE.json", type=Path, required=True, help="the tuned settings"
+    )
+    options.add_model(parser)
+    labels = parser.add_mutually_exclusive_group()
+    labels.add_argument(
+        "--truth", metavar="DIR", nargs="+", help="for each CLIP, true masks of some of its frames"
+    )
+    labels.add_argument("--background", action="store_true", help="the clips show only background")
+    add_first_number(parser)
+    parser.add_argument(
+        "--false-alarm",
+        metavar="RATE",
+        type=options.positive,
+        help="the share of background that the mask may mark, instead of aiming at the best F",
+    )
+    chosen = parser.add_mutually_exclusive_group()
+    chosen.add_argument(
+        "--settings",
+        metavar="PATH",
+        nargs="+",
+        action="extend",
+        help="tune only these settings, or those of these parts",
+    )
+    chosen.add_argument(
+        "--quick", action="store_true", help="tune only the threshold and the clean-up"
+    )
+    parser.add_argument(
+        "--threshold-map", action="store_true", help="fit a threshold for each pixel"
+    )
+    parser.add_argument(
+        "--validation",
+        metavar="SHARE",
+        type=options.positive,
+        default=0.3,
+        help="the share of labelled frames that is held out (default: %(default)s)",
+    )
+    options.add_scale(parser)
+    options.add_overwrite(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    from jaxbg.settings import maps_path, save_settings
+    from jaxbg.tuning import direct_settings, tune
+
+    _check_output(args.output)
+    options.refuse_existing([args.output, maps_path(args.output)], args.overwrite)
+    detector, clips = options.detector(args), _clips(args)
+    result, status = None, 0
+
+    with tqdm(bar_format="{elapsed} {desc}", leave=False, disable=None) as bar:
+
+        def show(activity: str, best: Tuning | None) -> None:
+            nonlocal result
+            if best and (result is None or best.after.detector is not result.after.detector):
+                bar.write(f"validation: {_headline(best.after, args.false_alarm)}")
+            result = best
+            bar.set_description_str(activity)
+
+        try:
+            result = tune(
+                detector,
+                clips,
+                direct_settings(detector) if args.quick else args.settings,
+                false_alarm=args.false_alarm,
+                threshold_map=args.threshold_map,
+                validation=args.validation,
+                progress=show,
+            )
+        except KeyboardInterrupt:
+            if result is None or result.after is result.before:
+                raise
+            status = 128 + signal.SIGINT
+
+    save_settings(args.output, result.detector)
+    print(f"\n{_scores(result, clips)}\n\n{_changes(result)}\n")
+    print(f"{'Stopped early. ' if status else ''}Saved; use it with --model {args.output}")
+    return status
+
+
+def _check_output(path: Path) -> None:
+    """Now, and not after minutes of tuning."""
+    if path.suffix.lower() != ".json" or path.is_dir():
+        raise JaxbgError(f"{path}: the output must be a file whose name ends in .json")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise JaxbgError(f"{path}: cannot write in {folder}")
+
+
+def _clips(args: argparse.Namespace) -> list[Clip]:
+    from jaxbg.evaluation import datasets
+
+    if args.background and args.false_alarm is None:
+        raise JaxbgError("--background needs a rate to aim at, such as --false-alarm 0.001")
+    if not args.background and not args.truth:
+        return [clip for path in args.clips for clip in datasets.find_clips(path, scale=args.scale)]
+    truths = args.truth or [None] * len(args.clips)
+    if len(truths) != len(args.clips):
+        raise JaxbgError(f"--truth needs one folder for each of the {len(args.clips)} clips")
+    return [
+        datasets.from_video(path, truth, scale=args.scale, first_number=args.first_number)
+        for path, truth in zip(args.clips, truths, strict=True)
+    ]
+
+
+def _headline(trial: Trial, false_alarm: float | None) -> str:
+    if false_alarm is None:
+        return f"F {1 - trial.validation_cost:.4f}"
+    rates = [counts.measures().false_positive_rate for counts in trial.validation]
+    return f"false alarms {sum(rates) / len(rates):.2e}"
+
+
+def _scores(result: Tuning, clips: list[Clip]) -> str:
+    from tabulate import tabulate
+
+    rows = []
+    for i, clip in enumerate(clips):
+        for stretch in ("fit", "validation"):
+            before, after = (getattr(trial, stretch)[i] for trial in result)
+            row: list[object] = [clip.title, stretch]
+            has_foreground = before.true_positives + before.false_negatives > 0
+            for name in ("f_measure", "recall"):
+                row += [
+                    getattr(c.measures(), name) if has_foreground else None for c in (before, after)
+                ]
+            rows.append(row + [c.measures().false_positive_rate for c in (before, after)])
+    headers = [
+        "Clip",
+        "Stretch",
+        "F before",
+        "after",
+        "Recall before",
+        "after",
+        "FPR before",
+        "after",
+    ]
+    return tabulate(rows, headers, floatfmt=[".4f"] * 6 + [".2e"] * 2, missingval="-")
+
+
+def _changes(result: Tuning) -> str:
+    from tabulate import tabulate
+
+    from jaxbg.parts import settings
+    from jaxbg.tuning import float_settings
+
+    def shown(value: Array) -> str:
+        return f"map, {value.min():.4g} to {value.max():.4g}" if value.ndim else f"{value:.4g}"
+
+    before, after = (settings(trial.detector) for trial in result)
+    rows = [
+        [path, shown(before[path].value), shown(after[path].value)]
+        for path in float_settings(result.detector)
+        if (before[path].value != after[path].value).any()
+    ]
+    if not rows:
+        return "Nothing did better without harm on validation, so the settings are as they were."
+    return tabulate(rows, ["Setting", "Before", "After"], disable_numparse=True)

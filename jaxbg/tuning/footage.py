@@ -1,0 +1,69 @@
+"""A labelled clip, split in two and ready to be run over many times."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from jaxbg import frames as pictures
+from jaxbg.errors import JaxbgError
+from jaxbg.evaluation.datasets import Clip
+from jaxbg.evaluation.labels import FOREGROUND
+
+
+class Footage:
+    """`fit` and `validation` are the indices of the labelled frames before and after a cut.
+
+    The cut leaves the share `validation` of the frames that show foreground after it, so that
+    both sides have something to find. Frames and truth are kept in memory if they fit in `budget`
+    bytes, and are otherwise read again for each run.
+    """
+
+    def __init__(self, clip: Clip, first_ready: int, validation: float, budget: int) -> None:
+        self._clip = clip
+        self.first = pictures.checked(next(iter(clip.frames())))
+        labelled = [index for index in clip.truth if index >= first_ready]
+        if len(labelled) < 2:
+            raise JaxbgError(
+                f"{clip.title}: tuning needs two labelled frames after the first {first_ready}, "
+                "one to fit and one to validate"
+            )
+        needed = (labelled[-1] + 1) * self.first.nbytes + len(labelled) * math.prod(
+            self.first.shape[:2]
+        )
+        self._frames: list[Any] | None = None
+        self._truth: dict[int, np.ndarray] = {}
+        if needed <= budget:
+            self._truth = {index: self.truth(index) for index in labelled}
+            # A few more frames serve a detector whose results lag.
+            wanted = itertools.islice(clip.frames(), labelled[-1] + 1 + first_ready)
+            self._frames = [np.array(frame) for frame in wanted]
+
+        showing = [index for index in labelled if (self.truth(index) == FOREGROUND).any()]
+        self.has_foreground = bool(showing)
+        if len(showing) == 1:
+            raise JaxbgError(
+                f"{clip.title}: only one labelled frame shows foreground; label another, "
+                "so that there is one to fit and one to validate"
+            )
+        telling = showing or labelled
+        cut = telling[-min(max(round(validation * len(telling)), 1), len(telling) - 1)]
+        self.fit = [index for index in labelled if index < cut]
+        self.validation = [index for index in labelled if index >= cut]
+
+    def truth(self, index: int) -> np.ndarray:
+        """A frame's labels, at the size of the frames."""
+        if index in self._truth:
+            return self._truth[index]
+        labels = Image.fromarray(self._clip.truth[index])
+        return np.asarray(labels.resize(self.first.shape[1::-1], Image.Resampling.NEAREST))
+
+    def frames(self) -> Iterator[tuple[np.ndarray, bool]]:
+        """Each frame and whether to learn it; then the last one for ever, to flush a delay."""
+        source: Iterable[Any] = self._frames or self._clip.frames()
+        for frame in map(pictures.checked, source):
+            yield frame, True
+        yield from itertools.repeat((frame, False))

@@ -1,0 +1,74 @@
+"""What tuning aims at: a smooth loss to follow, and a hard count to be judged by."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+from jax import Array, lax
+
+from jaxbg import losses
+from jaxbg.errors import JaxbgError
+from jaxbg.evaluation.labels import classes
+from jaxbg.evaluation.metrics import Counts
+
+Loss: TypeAlias = Callable[[Array, Array, Array], Array]
+"""A function of margins, truth and a temperature, like those in `jaxbg.losses`."""
+
+
+class Objective(NamedTuple):
+    """`cost` is never negative, and 0 is perfect. Rare events need every cached frame each step."""
+
+    loss: Loss
+    cost: Callable[[Counts], float]
+    counts_rare_events: bool
+
+
+def objective(has_foreground: bool, false_alarm: float | None, loss: Loss | None) -> Objective:
+    if false_alarm is None:
+        if not has_foreground:
+            raise JaxbgError(
+                "no labelled frame shows foreground: label some, or aim at a false-alarm rate"
+            )
+        return Objective(loss or losses.f_measure, _errors_share, counts_rare_events=False)
+    if not 0 < false_alarm < 1:
+        raise JaxbgError(f"the false-alarm rate must lie between 0 and 1, not {false_alarm:g}")
+
+    def log_excess(counts: Counts) -> float:
+        background = counts.false_positives + counts.true_negatives
+        return math.log((counts.false_positives + 1) / (false_alarm * background + 1))
+
+    def capped_misses(counts: Counts) -> float:
+        foreground = counts.true_positives + counts.false_negatives
+        return counts.false_negatives / (foreground + 1) + max(log_excess(counts), 0)
+
+    smooth = losses.capped_misses if has_foreground else losses.false_alarm_gap
+    return Objective(
+        loss or functools.partial(_calibrated, smooth, false_alarm),
+        capped_misses if has_foreground else lambda counts: abs(log_excess(counts)),
+        counts_rare_events=True,
+    )
+
+
+def _calibrated(
+    loss: Callable[..., Array], false_alarm: float, margin: Array, truth: Array, temperature: Array
+) -> Array:
+    """`loss`, with its target moved so that it is met just when the hard mask meets `false_alarm`.
+
+    The soft mask's tails alone can add up to more than a small rate.
+    """
+    _, background = classes(truth, margin.shape)
+    soft, hard, pixels = (
+        mask.sum(where=background, dtype=margin.dtype)
+        for mask in (losses.soft_mask(margin, temperature), margin > 0, background)
+    )
+    allowed = (false_alarm * pixels + 1) * (soft + 1) / (hard + 1) - 1
+    return loss(margin, truth, temperature, false_alarm=lax.stop_gradient(allowed / pixels.clip(1)))
+
+
+def _errors_share(counts: Counts) -> float:
+    """1 − F. On a clip with no foreground, where that is 0 or 1, the false-alarm rate."""
+    errors = counts.false_positives + counts.false_negatives
+    if counts.true_positives + counts.false_negatives == 0:
+        return errors / max(sum(counts), 1)
+    return errors / (errors + 2 * counts.true_positives)

@@ -1,0 +1,153 @@
+"""Running a detector over a clip, while caching what is needed to redo some of its decisions."""
+
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxbg import memory
+from jaxbg.cleanup import Evidence
+from jaxbg.compilation import compiled
+from jaxbg.detector import (
+    Detector,
+    State,
+    absorb,
+    at_frame_size,
+    at_working_size,
+    decide,
+    init,
+    observe,
+    report,
+)
+from jaxbg.evaluation.metrics import Confusion, Counts
+from jaxbg.tuning.footage import Footage
+
+# A labelled frame is cached with those just before it, which clean-up in time needs.
+CONTEXT = 3
+MOST_WINDOWS = 48
+
+
+class Moment(NamedTuple):
+    """What one frame's decision was made from: the state without its model, and the evidence.
+
+    `excess` is the score less the threshold's level.
+    """
+
+    state: State
+    evidence: Evidence
+    excess: Array
+
+
+class Cache(NamedTuple):
+    """Moments by (window, frame), and the truth of each window's last frame.
+
+    `slopes` holds, by path, how much each `excess` grows for a unit step along a setting.
+    """
+
+    moments: Moment
+    truth: Any
+    slopes: dict[str, Any]
+
+
+class Replay(NamedTuple):
+    fit: Counts
+    validation: Counts
+    cache: Cache
+
+
+class Player:
+    """Runs detectors of one structure over one clip, and caches the same frames each time."""
+
+    def __init__(self, footage: Footage, detector: Detector, slopes: int, budget: int) -> None:
+        self.footage = footage
+        state = jax.eval_shape(init, detector, footage.first)
+        moment = jax.eval_shape(_advance, detector, state, footage.first, True)[2]
+        size = CONTEXT * (
+            memory.size_in_bytes(moment) + slopes * memory.size_in_bytes(moment.excess)
+        )
+        count = max(1, min(budget // size, MOST_WINDOWS, len(footage.fit)))
+        self._cached = [
+            footage.fit[int((i + 0.5) * len(footage.fit) / count)] for i in range(count)
+        ]
+        self._blank = moment
+
+    def replay(self, detector: Detector) -> Replay:
+        """Count the hard mask's errors on both stretches, from the clip's first frame."""
+        footage = self.footage
+        moments = self._room_for(self._blank)
+        confusions = [Confusion.empty(), Confusion.empty()]
+        stretch_of = dict.fromkeys(footage.fit, 0) | dict.fromkeys(footage.validation, 1)
+        for index, mask, moment in self._run(detector, footage.validation[-1]):
+            self._keep(moments, index, moment)
+            if (stretch := stretch_of.get(index)) is not None:
+                confusions[stretch] = confusions[stretch].add(mask, footage.truth(index))
+        truth = np.stack([footage.truth(index) for index in self._cached])
+        fit, validation = (confusion.counts() for confusion in confusions)
+        return Replay(fit, validation, jax.device_put(Cache(moments, truth, {})))
+
+    def excess(self, detector: Detector) -> np.ndarray:
+        """The cached frames' `Moment.excess` under another detector."""
+        excess = self._room_for(self._blank.excess)
+        for index, _, moment in self._run(detector, self._cached[-1]):
+            self._keep(excess, index, moment.excess)
+        return excess
+
+    def _run(self, detector: Detector, last: int) -> Iterator[tuple[int, Array, Moment]]:
+        state = init(detector, self.footage.first)
+        given = itertools.islice(self.footage.frames(), last + 1 + detector.delay)
+        for index, (frame, learn) in enumerate(given, -detector.delay):
+            state, mask, moment = _advance(detector, state, frame, learn)
+            yield index, mask, moment
+
+    def _room_for(self, shapes: Any) -> Any:
+        windows = len(self._cached), CONTEXT
+        return jax.tree.map(lambda leaf: np.zeros((*windows, *leaf.shape), leaf.dtype), shapes)
+
+    def _keep(self, stacks: Any, index: int, values: Any) -> None:
+        for window, last in enumerate(self._cached):
+            if 0 <= last - index < CONTEXT:
+                for stack, value in zip(*map(jax.tree.leaves, (stacks, values)), strict=True):
+                    stack[window, CONTEXT - 1 - last + index] = value
+
+
+@functools.partial(compiled, donate_argnums=1)
+def _advance(
+    detector: Detector, state: State, frame: Any, learn: Any
+) -> tuple[State, Array, Moment]:
+    observation = observe(detector, state, frame)
+    evidence = observation.evidence
+    cleanup, margin = decide(detector, state, evidence)
+    level = at_working_size(detector, frame.shape).threshold.current(state.threshold)
+    light = state._replace(model=(), admission=(), history=state.history[:0])
+    return (
+        absorb(detector, state, observation, margin, jnp.asarray(learn))._replace(cleanup=cleanup),
+        report(detector, state, evidence.score, margin).mask,
+        Moment(light, evidence, evidence.score - level),
+    )
+
+
+def margins(detector: Detector, cache: Cache, shifts: dict[str, Array], windows: Array) -> Array:
+    """The margins of these windows' last frames, decided again by `detector`.
+
+    Scores follow the cache's slopes as far as `shifts` says.
+    """
+
+    @functools.partial(jax.checkpoint, prevent_cse=False)
+    def redo(window: Array) -> Array:
+        moments, slopes = jax.tree.map(lambda stack: stack[window], (cache.moments, cache.slopes))
+        changes = [shifts[path] * slope for path, slope in slopes.items()]
+        evidence = moments.evidence._replace(score=sum(changes, moments.evidence.score))
+        first = jax.tree.map(lambda stack: stack[0], moments.state)
+
+        def decide_again(cleanup: Any, given: Sequence[Any]) -> tuple[Any, Array]:
+            return decide(detector, given[0]._replace(cleanup=cleanup), given[1])
+
+        _, margin = lax.scan(decide_again, first.cleanup, (moments.state, evidence))
+        return at_frame_size(detector, first, margin[-1])
+
+    return lax.map(redo, windows)

@@ -1,0 +1,159 @@
+"""Rounds of descent on a cache, each checked by a full re-run."""
+
+import math
+import statistics
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxbg import parts
+from jaxbg.detector import Detector
+from jaxbg.evaluation.metrics import Counts
+from jaxbg.tuning.coordinates import Axis, Move
+from jaxbg.tuning.descent import descend
+from jaxbg.tuning.objectives import Objective
+from jaxbg.tuning.replay import Cache, Player
+
+# A secant spans about a doubling: far enough to see past the noise of hard decisions.
+_SECANT = 0.7
+_RATE = 0.25
+# A descent that removes less than this share of the cost is not repeated.
+_WORTHWHILE = 0.02
+
+
+class Trial(NamedTuple):
+    """A detector, and its hard mask's counts on each clip's two stretches."""
+
+    detector: Detector
+    fit: list[Counts]
+    validation: list[Counts]
+    fit_cost: float
+    validation_cost: float
+
+
+class _Position(NamedTuple):
+    trial: Trial
+    caches: list[Cache]
+    axes: dict[str, Axis]
+
+    def room(self, path: str) -> tuple[float, float]:
+        return self.axes[path].room(parts.settings(self.trial.detector)[path].value)
+
+    def moved(self, move: Move) -> Detector:
+        return move.applied(self.trial.detector, self.axes, self.caches[0].truth.shape[1:])
+
+
+class Search:
+    """Walks downhill on the fit stretches alone. `trials` records every full re-run."""
+
+    def __init__(
+        self,
+        players: Sequence[Player],
+        objective: Objective,
+        *,
+        direct: Sequence[str],
+        indirect: Sequence[str],
+        maps: Sequence[str],
+        steps: int,
+        seed: int,
+        announce: Callable[[str], None],
+    ) -> None:
+        self._players, self._objective, self._announce = players, objective, announce
+        self._direct, self._indirect, self._maps = direct, indirect, maps
+        self._steps, self._random = steps, np.random.default_rng(seed)
+        # The next secant of each setting that has an effect. Its sign is the way to look.
+        self._secants = dict.fromkeys(indirect, _SECANT)
+        self.trials: list[Trial] = []
+
+    def run(self, detector: Detector, rounds: int) -> None:
+        self._announce("running the detector as given")
+        self._here = self._visit(detector)
+        self._settle(attempts=2 if self._indirect else rounds + 2)
+        for _ in range(rounds):
+            if self._secants:
+                self._explore()
+
+    def _settle(self, attempts: int) -> None:
+        """Tune the direct settings. They change what is learnt, so one descent is not enough."""
+        rate = _RATE
+        for _ in range(attempts if self._direct else 0):
+            start = self._here
+            move = self._descend(start, {}, rate)
+            if not self._accept(self._visit(start.moved(move))):
+                halved = jax.tree.map(lambda coordinate: coordinate / 2, move)
+                self._accept(self._visit(start.moved(halved)))
+                rate /= 2
+            elif self._here.trial.fit_cost > (1 - _WORTHWHILE) * start.trial.fit_cost:
+                return
+            rate /= 2
+
+    def _explore(self) -> None:
+        """Move every setting at once, with scores taken as linear in the indirect ones."""
+        start, bounds = self._here, {}
+        for path, secant in list(self._secants.items()):
+            self._announce(f"measuring the effect of {path}")
+            below, above = start.room(path)
+            secant = secant if below <= secant <= above else -secant
+            nudged = start.moved(Move({path: jnp.float32(secant)}, {}))
+            for player, cache in zip(self._players, start.caches, strict=True):
+                cache.slopes[path] = (player.excess(nudged) - cache.moments.excess) / secant
+            if any(cache.slopes[path].any() for cache in start.caches):
+                bounds[path] = max(below, -abs(secant)), min(above, abs(secant))
+            else:
+                del self._secants[path]
+        move = self._descend(start, bounds, _RATE / 2)
+        there = self._visit(start.moved(move))
+        improved = self._accept(there)
+        if self._direct:
+            polish = self._descend(there, {}, _RATE / 2)
+            improved |= self._accept(self._visit(there.moved(polish)))
+        for path, secant in self._secants.items():
+            length = abs(secant) if improved else abs(secant) / 2
+            self._secants[path] = math.copysign(length, float(move.shifts[path]))
+
+    def _descend(
+        self, position: _Position, indirect: Mapping[str, tuple[float, float]], rate: float
+    ) -> Move:
+        """`indirect` bounds the indirect settings that may move."""
+        self._announce("following the gradient")
+        bounds = {path: position.room(path) for path in self._direct}
+        bounds |= dict.fromkeys(self._indirect, (0.0, 0.0)) | dict(indirect)
+        for cache in position.caches:
+            # Every descent has the same slopes, so that one compiled program serves them all.
+            flat = jnp.zeros_like(cache.moments.excess)
+            cache.slopes.update({path: flat for path in self._indirect if path not in cache.slopes})
+        return descend(
+            position.trial.detector,
+            position.caches,
+            position.axes,
+            Move.none(position.axes, self._maps, position.caches[0].truth.shape[1:]),
+            bounds,
+            loss=self._objective.loss,
+            whole_cache=self._objective.counts_rare_events,
+            rate=rate,
+            steps=self._steps,
+            random=self._random,
+        )
+
+    def _visit(self, detector: Detector) -> _Position:
+        fit, validation, caches = zip(*(p.replay(detector) for p in self._players), strict=True)
+        costs = (statistics.fmean(map(self._objective.cost, each)) for each in (fit, validation))
+        self.trials.append(Trial(detector, list(fit), list(validation), *costs))
+        self._announce("checked by a full re-run")
+        # A threshold's natural unit is how far scores typically lie from it.
+        excess = float(np.median(np.abs(caches[0].moments.excess))) or 1.0
+        entries = parts.settings(detector)
+        axes = {
+            path: Axis.of(entries[path], excess if path.startswith("threshold.") else 1.0)
+            for path in [*self._direct, *self._indirect]
+        }
+        return _Position(self.trials[-1], list(caches), axes)
+
+    def _accept(self, position: _Position) -> bool:
+        is_better = position.trial.fit_cost < self._here.trial.fit_cost
+        if is_better:
+            self._here = position
+        return is_better

@@ -1,0 +1,124 @@
+"""`tune`: checks what it is given, runs the search, and picks the result."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import jax.numpy as jnp
+
+from jaxbg import parts
+from jaxbg.detector import Detector
+from jaxbg.errors import JaxbgError
+from jaxbg.evaluation.datasets import Clip
+from jaxbg.tuning import choice
+from jaxbg.tuning.footage import Footage
+from jaxbg.tuning.objectives import Loss, objective
+from jaxbg.tuning.replay import CONTEXT, Player
+from jaxbg.tuning.search import Search, Trial
+
+
+class Tuning(NamedTuple):
+    """`after` is `before` if nothing better was found."""
+
+    before: Trial
+    after: Trial
+
+    @property
+    def detector(self) -> Detector:
+        return self.after.detector
+
+
+def tune(
+    detector: Detector,
+    clips: Clip | Iterable[Clip],
+    settings: str | Iterable[str] | None = None,
+    *,
+    false_alarm: float | None = None,
+    threshold_map: bool = False,
+    loss: Loss | None = None,
+    validation: float = 0.3,
+    rounds: int = 2,
+    steps: int = 60,
+    cache_bytes: int = 2**29,
+    seed: int = 0,
+    progress: Callable[[str, Tuning | None], None] = lambda activity, best: None,
+) -> Tuning:
+    """Fit settings to clips. The result is never worse on the validation stretches.
+
+    Args:
+        detector: where to start.
+        clips: from `jaxbg.evaluation.datasets`. Truth may cover only a few frames. With
+            `false_alarm`, a clip with no truth is taken to show only background.
+        settings: dotted paths, or parts such as "cleanup". By default, the `direct_settings` and
+            those of the features, the model and the admission rule; with no foreground to learn
+            from, the threshold's level alone.
+        false_alarm: the share of background pixels that the mask may mark. With foreground, misses
+            are minimised under this cap; without, it is the target. By default F is maximised.
+        threshold_map: give each pixel its own threshold. The result then fits one frame size.
+        loss: replaces the smooth loss that is followed, but not the hard count that judges.
+        validation: the share of each clip's labelled frames, at its end, that is not fitted to.
+        rounds: how often the effect of each indirect setting is measured, by one run each.
+        steps: gradient steps between two full re-runs.
+        cache_bytes: the most that a cache of scores takes, and the most that kept frames take.
+        seed: of the order in which cached frames are drawn.
+        progress: called with what is being done, and the best result so far.
+    """
+    clips = [clips] if isinstance(clips, Clip) else list(clips)
+    if not clips or not all(isinstance(clip, Clip) for clip in clips):
+        raise JaxbgError("give one or more clips, such as datasets.from_arrays(frames, truth)")
+    if not 0 < validation < 1:
+        raise JaxbgError(f"validation must be a share between 0 and 1, not {validation:g}")
+    if min(rounds, steps) < 1:
+        raise JaxbgError(f"rounds and steps must be at least 1, not {rounds} and {steps}")
+    if settings is not None:
+        settings = choice.expand(detector, [settings] if isinstance(settings, str) else settings)
+
+    progress("reading the clips", None)
+    budget, first_ready = cache_bytes // len(clips), detector.warmup + CONTEXT - 1
+    if false_alarm is not None:
+        clips = [clip if clip.truth else clip.as_background() for clip in clips]
+    footage = [Footage(clip, first_ready, validation, budget) for clip in clips]
+    has_foreground = any(each.has_foreground for each in footage)
+    aim = objective(has_foreground, false_alarm, loss)
+
+    direct = choice.direct_settings(detector)
+    if settings is None:
+        learning = choice.float_settings(detector)
+        learning = [path for path in learning if not path.startswith(("threshold.", "cleanup."))]
+        settings = direct + learning if has_foreground else [choice.level_setting(detector)]
+    maps = [choice.level_setting(detector)] if threshold_map else []
+    settings = list(dict.fromkeys([*settings, *maps]))
+    if not settings:
+        raise JaxbgError("there are no settings to tune")
+    if maps and len({each.first.shape[:2] for each in footage}) > 1:
+        raise JaxbgError("a threshold map belongs to one camera, but the clips differ in size")
+
+    indirect = [path for path in settings if path not in direct]
+    search = Search(
+        [Player(each, detector, len(indirect), budget) for each in footage],
+        aim,
+        direct=[path for path in settings if path in direct],
+        indirect=indirect,
+        maps=maps,
+        steps=steps,
+        seed=seed,
+        announce=lambda activity: progress(activity, _best(detector, search.trials)),
+    )
+    search.run(_with_flat_maps(detector, maps, footage[0].first.shape[:2]), rounds)
+    best = _best(detector, search.trials)
+    assert best is not None
+    return best
+
+
+def _with_flat_maps(detector: Detector, maps: Sequence[str], shape: tuple[int, ...]) -> Detector:
+    """Maps from the start, so that every run shares one compiled program."""
+    values = {path: parts.settings(detector)[path].value for path in maps}
+    return parts.replace(detector, {p: jnp.full(v.shape or shape, v) for p, v in values.items()})
+
+
+def _best(given: Detector, trials: Sequence[Trial]) -> Tuning | None:
+    """Of the trials that do no harm on validation, the best over both stretches."""
+    if not trials:
+        return None
+    before = trials[0]._replace(detector=given)
+    harmless = [trial for trial in trials[1:] if trial.validation_cost <= before.validation_cost]
+    return Tuning(before, min([before, *harmless], key=lambda t: t.fit_cost + t.validation_cost))

@@ -1,0 +1,171 @@
+import dataclasses
+
+import jax
+import numpy as np
+import pytest
+
+import jaxbg
+from jaxbg import losses, memory, parts
+from jaxbg.errors import JaxbgError
+from jaxbg.evaluation import datasets
+from jaxbg.evaluation.scoring import evaluate
+from jaxbg.features import ColourAndFlow
+from jaxbg.tuning import direct_settings
+from jaxbg.tuning.coordinates import Axis
+from jaxbg.tuning.footage import Footage
+from jaxbg.tuning.replay import Player, margins
+from tests.evaluation.labelled import passing_square, small_detector
+
+
+def square_clip(seed=0, length=60, contrast=16):
+    return datasets.from_arrays(*passing_square(length, seed, contrast))
+
+
+def f_measure(detector, clip):
+    return evaluate(detector, clip).measures.f_measure
+
+
+class Lagging(ColourAndFlow):
+    history, delay = 3, 2
+
+    def measure(self, frames):
+        return super().measure(frames[:1])
+
+
+@pytest.mark.parametrize("level", [1.0, 60.0], ids=["all alarms", "blind"])
+def test_tuning_repairs_a_bad_threshold_for_unseen_footage(level):
+    detector, unseen = small_detector(level), square_clip(seed=9)
+    result = jaxbg.tune(detector, [square_clip(0), square_clip(1)], direct_settings(detector))
+    assert f_measure(detector, unseen) < 0.3
+    assert f_measure(result.detector, unseen) > 0.9
+    assert result.before.detector is detector
+    assert result.detector.features.noise == detector.features.noise
+
+
+def test_a_few_labelled_frames_tune_a_setting_that_acts_through_the_score():
+    detector = jaxbg.replace(small_detector(), {"features.noise": 4.0})
+    result = jaxbg.tune(detector, square_clip().labelled_only([20, 31, 42]), "features.noise")
+    assert result.detector.features.noise < 3
+    assert result.detector.threshold.level == detector.threshold.level
+    assert (
+        f_measure(detector, square_clip(9)) < 0.3 < 0.8 < f_measure(result.detector, square_clip(9))
+    )
+
+
+def test_the_default_settings_stay_in_range_and_are_judged_by_a_full_run():
+    clip = square_clip(contrast=8)
+    result = jaxbg.tune(small_detector(), clip, loss=losses.cross_entropy, rounds=1)
+    assert result.after.validation_cost < result.before.validation_cost
+    for value, spec in parts.settings(result.detector).values():
+        assert spec.is_static or np.float32(spec.low) <= value <= np.float32(spec.high)
+    held_out = evaluate(result.detector, clip.labelled_only(range(45, 60)))
+    assert result.after.validation == [held_out.counts]
+
+
+def test_a_gain_that_harms_validation_is_not_returned():
+    def tuned_level(patch_is_foreground_until):
+        frames, truth = passing_square(60, contrast=60)
+        frames[10:, 18:, :16] += 12
+        truth[10:patch_is_foreground_until, 18:, :16] = True
+        clip = datasets.from_arrays(frames, truth)
+        result = jaxbg.tune(small_detector(20.0), clip, "threshold.level")
+        assert result.after.validation_cost <= result.before.validation_cost
+        return result.detector.threshold.level
+
+    # Both fit to the same labels, which ask for a low level; only their validation differs.
+    assert tuned_level(60) < 10 < 15 < tuned_level(45)
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.01])
+def test_background_footage_is_tuned_to_a_false_alarm_rate(rate):
+    def background(seed):
+        return datasets.from_arrays(passing_square(120, seed, contrast=0)[0])
+
+    result = jaxbg.tune(small_detector(), background(0), false_alarm=rate)
+    unseen = evaluate(result.detector, background(1).as_background())
+    assert unseen.measures.false_positive_rate == pytest.approx(rate, rel=0.25)
+
+
+def test_misses_are_minimised_under_a_cap():
+    result = jaxbg.tune(small_detector(), square_clip(contrast=4), "threshold", false_alarm=0.02)
+    before, after = (trial.fit[0].measures() for trial in result)
+    assert 0.01 < after.false_positive_rate < 0.022
+    assert after.recall > before.recall + 0.3
+
+
+def test_a_threshold_map_rises_where_the_scene_is_rough():
+    def clip(seed):
+        frames, truth = passing_square(60, contrast=12)
+        flicker = np.random.default_rng(seed).choice([0, 14], (50, 1, 1))
+        frames[10:, 19:] += flicker.astype(np.uint8)
+        return datasets.from_arrays(frames, truth)
+
+    flat, mapped = (
+        jaxbg.tune(small_detector(), clip(0), "threshold.level", threshold_map=wanted).detector
+        for wanted in (False, True)
+    )
+    level = mapped.threshold.level
+    assert level.shape == (24, 32)
+    assert level[20:].mean() > 2 * level[9:15].mean()
+    assert f_measure(mapped, clip(1)) > max(0.9, f_measure(flat, clip(1)) + 0.1)
+
+
+@pytest.mark.parametrize("budget", [0, 2**30], ids=["read again", "kept"])
+def test_a_replay_agrees_with_stream_despite_a_delay_and_a_working_size(budget):
+    detector = dataclasses.replace(
+        small_detector(), features=Lagging(blocks=("intensity",)), resolution=12
+    )
+    clip = square_clip(contrast=40)
+    footage = Footage(clip, 12, 0.3, budget)
+    replay = Player(footage, detector, 0, 2**30).replay(detector)
+    assert replay.validation == evaluate(detector, clip.labelled_only(footage.validation)).counts
+    assert replay.validation.true_positives > 0
+    streamed = np.stack([found.margin for found in jaxbg.stream(detector, clip.frames())])
+    redone = margins(detector, replay.cache, {}, np.arange(len(footage.fit)))
+    np.testing.assert_allclose(redone, streamed[footage.fit], atol=1e-5)
+
+
+def test_the_cache_does_not_grow_with_the_clip():
+    def cache_bytes(length, budget):
+        footage = Footage(square_clip(length=length), 6, 0.3, budget)
+        player = Player(footage, small_detector(), 0, budget)
+        return memory.size_in_bytes(player.replay(small_detector()).cache)
+
+    assert cache_bytes(100, 2**30) == cache_bytes(400, 2**30)
+    assert cache_bytes(400, 200_000) < 1.05 * 200_000
+
+
+@pytest.mark.parametrize("path", jaxbg.tuning.float_settings(jaxbg.presets.mittal()))
+def test_coordinates_start_at_the_value_and_cannot_leave_its_range(path):
+    entry = parts.settings(jaxbg.presets.mittal())[path]
+    axis = Axis.of(entry, 1.0)
+    values = np.array([axis.moved(entry.value, step) for step in (-20.0, -1.0, 0.0, 1.0, 20.0)])
+    assert values[2] == entry.value
+    assert axis.low <= values[0] < values[-1] <= axis.high
+    assert (np.diff(values) >= 0).all()
+    assert jax.grad(axis.moved, 1)(entry.value, 0.0) > 0
+
+
+def test_direct_settings_are_those_that_the_decision_reads():
+    direct = direct_settings(jaxbg.presets.mittal())
+    assert "threshold.false_alarm" in direct
+    assert "threshold.rate" not in direct
+    assert all(path.startswith(("threshold.", "cleanup.")) for path in direct)
+
+
+@pytest.mark.parametrize(
+    ("labelled", "options", "complaint"),
+    [
+        (range(60), {"settings": "threshold.levle"}, "did you mean 'threshold.level'"),
+        (range(60), {"settings": "model.samples"}, "no gradient"),
+        (range(60), {"settings": []}, "no settings"),
+        (range(60), {"false_alarm": 2}, "between 0 and 1"),
+        (range(60), {"validation": 1}, "between 0 and 1"),
+        ([0, 1, 30], {}, "two labelled frames"),
+        ([8, 30], {}, "only one labelled frame shows foreground"),
+        ([8, 9], {}, "false-alarm rate"),
+    ],
+)
+def test_what_cannot_be_tuned_says_why(labelled, options, complaint):
+    with pytest.raises(JaxbgError, match=complaint):
+        jaxbg.tune(small_detector(), square_clip().labelled_only(labelled), **options)
