@@ -59,7 +59,7 @@ def _state(detector: Detector, arrays: dict[str, np.ndarray]) -> State:
         if (array.shape, array.dtype) != (shape, expected.dtype):
             raise JaxbgError(f"{name} is {array.dtype} {array.shape}, not {expected.dtype} {shape}")
         if _is_key(like):
-            return jax.random.wrap_key_data(jnp.asarray(array), impl=jax.random.key_impl(like))
+            return jax.random.wrap_key_data(jnp.asarray(array), dtype=like.dtype)
         return jnp.asarray(array)
 
     cameras = stored("state/count").shape

@@ -48,4 +48,4 @@ def run(args: argparse.Namespace) -> None:
         for found, (frame, truth) in itertools.islice(progress, first_shown, None):
             panels = np.hstack([frame, overlay(frame, np.asarray(found.mask)), to_rgb8(truth)])
             video.write(panels.repeat(_ZOOM, axis=0).repeat(_ZOOM, axis=1))
-    print(f"wrote {args.output}: the scene, what the detector finds in red, and the truth")
+    print(f"wrote {args.output}: the scene, what the detector finds in magenta, and the truth")

@@ -26,11 +26,11 @@ _ENCODERS = {
 # Written in fragments, these stay playable when the disk fills or the power fails.
 _FRAGMENTED = {"movflags": "frag_keyframe+delay_moov+default_base_moof"}
 _TICKS_PER_SECOND = 30000
-_TINT = np.array([255, 40, 40], np.uint8)
+_TINT = np.array([255, 0, 255], np.uint8)
 
 
 def overlay(frame: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """`frame` as 8-bit RGB, tinted red under `mask`, which may be of another size."""
+    """`frame` as 8-bit RGB, tinted magenta under `mask`, which may be of another size."""
     picture = np.array(to_rgb8(frame))
     inside = np.flatnonzero(resize(np.asarray(mask), size_of(picture)))
     colours = picture.reshape(-1, 3)

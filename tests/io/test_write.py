@@ -28,7 +28,7 @@ def test_video_of_odd_size_reads_back_with_its_times(suffix, tmp_path):
 def test_overlay_tints_only_under_a_smaller_mask():
     frame = np.full((4, 6), 0.5, np.float32)
     picture = overlay(frame, np.array([[True, False, False], [False] * 3]))
-    assert (picture[:2, :2] == (191, 84, 84)).all()
+    assert (picture[:2, :2] == (191, 64, 191)).all()
     assert (picture[2:] == 128).all()
     assert (picture[:, 2:] == 128).all()
 

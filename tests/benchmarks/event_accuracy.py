@@ -1,0 +1,61 @@
+"""Event precision and recall on the labelled clips under $JAXBG_DATA/clips.
+
+    python -m tests.benchmarks.event_accuracy [--model NAME] [--scale S]
+
+True events come from the true masks by the same default rules, at 25 frames/s. An event is right,
+or found, if the other list covers at least half of its frames.
+"""
+
+import argparse
+import os
+from pathlib import Path
+
+import numpy as np
+from tabulate import tabulate
+
+from jaxbg.cli import options
+from jaxbg.io import Recording, Watch, find_events, read_picture
+from jaxbg.io.pixels import resize, size_of
+
+FOREGROUND, OUTSIDE = 255, 85
+
+
+def events(masks):
+    return [set(range(e.start_frame, e.end_frame + 1)) for e in find_events(masks)]
+
+
+def covered(these, by_those):
+    frames = set().union(*by_those)
+    return sum(2 * len(event & frames) >= len(event) for event in these)
+
+
+def score(clip, detector, scale):
+    first, last = map(int, (clip / "temporalROI.txt").read_text().split())
+    found, true = [], []
+    for frame, mask in Watch(detector, Recording(clip / "input", scale=scale)):
+        if first <= frame.at.number + 1 <= last:
+            labels = read_picture(clip / "groundtruth" / f"gt{frame.at.number + 1:06d}.png")
+            labels = np.atleast_3d(labels)[..., 0]
+            place = frame._replace(pixels=None, original=None)
+            found.append((place, mask & resize(labels != OUTSIDE, size_of(mask))))
+            true.append((place, labels == FOREGROUND))
+    found, true = events(found), events(true)
+    return [len(found), covered(found, true), len(true), covered(true, found)]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    options.add_model(parser)
+    options.add_scale(parser)
+    args = parser.parse_args()
+    detector = options.detector(args)
+    clips = sorted(Path(os.environ["JAXBG_DATA"]).glob("clips/*/*"))
+    counts = {c.name: score(c, detector, args.scale) for c in clips if c.parent.name != "short"}
+    reported, right, true, found = np.sum(list(counts.values()), axis=0)
+    rows = [[name, *row] for name, row in counts.items()]
+    print(tabulate(rows, ["clip", "reported", "right", "true", "found"]))
+    print(f"precision {right}/{reported}, recall {found}/{true}")
+
+
+if __name__ == "__main__":
+    main()
