@@ -74,6 +74,11 @@ def gradient(image: Array) -> tuple[Array, Array]:
     return separable(image, smooth, differ), separable(image, differ, smooth)
 
 
+def differences(image: Array) -> tuple[Array, Array]:
+    """Central differences in x and y, for an image that is smooth already."""
+    return correlate(image, (-0.5, 0, 0.5), COLUMNS), correlate(image, (-0.5, 0, 0.5), ROWS)
+
+
 def length(x: Array, y: Array) -> Array:
     """The length of a vector, with a finite derivative at zero."""
     return jnp.sqrt(x * x + y * y + 1e-8)

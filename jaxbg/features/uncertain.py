@@ -22,8 +22,11 @@ class ColourAndFlow(Features):
 
     noise: Setting = setting(2.0, "σ: the sensor's noise, levels", low=0.05, high=255)
     sway: Setting = setting(0.3, "how far the background shifts by chance, px", low=0, high=10)
+    scatter: Setting = setting(
+        2.0, "share of the frame's typical flow that is error", low=0, high=10
+    )
     flow: BayesianFlow = dataclasses.field(
-        default_factory=lambda: BayesianFlow(scales=3, iterations=1, patch=4)
+        default_factory=lambda: BayesianFlow(scales=3, iterations=1, patch=3)
     )
     blocks: tuple[str, ...] = static(
         ("chroma", "intensity", "flow"),
@@ -60,7 +63,9 @@ class ColourAndFlow(Features):
         u, v = -flow.u, -flow.v
         if self.steady:
             u, v = u - _typical(u), v - _typical(v)
-        root_u, root_v = jnp.sqrt(jnp.sqrt(flow.uu)), jnp.sqrt(jnp.sqrt(flow.vv))
+        # When the camera jolts, flow is wrong all over the frame, and Eq. 7 does not know.
+        scatter = (self.scatter * _typical(imaging.length(u, v))) ** 2
+        root_u, root_v = (jnp.sqrt(jnp.sqrt(own + scatter)) for own in (flow.uu, flow.vv))
         correlation = jnp.clip(flow.uv / (root_u * root_v) ** 2, -0.999, 0.999)
         return Motion(u, v, root_u, root_v, correlation)
 

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from jaxbg.imaging import materialised
@@ -55,13 +56,18 @@ class Windowed(Model):
     def turns(self, rings: Rings, tick: Array) -> list[tuple[Array, Array, Any]]:
         """For each ring: its current slot, whether it is due at this tick, and what it holds.
 
-        Every frame is taken until the window is full.
+        Every frame is taken until the window is full. A ring's stride then doubles with each lap
+        until it is the one asked for, so that the first frames are soon replaced.
         """
-        filling, since_full = tick < self.samples, tick - self.samples
         turns = []
         for i, (ring, size) in enumerate(zip(rings, self.ring_sizes, strict=True)):
-            stride = jnp.where(filling, len(rings), self.strides[i])
-            turn, phase = jnp.divmod(jnp.where(filling, tick, since_full), stride)
+            starts, strides = [0, self.samples], [len(rings), min(2 * len(rings), self.strides[i])]
+            while strides[-1] < self.strides[i] and starts[-1] + size * strides[-1] < 2**31:
+                starts.append(starts[-1] + size * strides[-1])
+                strides.append(min(2 * strides[-1], self.strides[i]))
+            lap = (tick >= np.int32(starts[1:])).sum()
+            start, stride = jnp.array([starts, strides], jnp.int32)[:, lap]
+            turn, phase = jnp.divmod(tick - start, stride)
             turns.append((turn % size, phase == i % stride, _read(ring, turn % size)))
         return turns
 
