@@ -20,6 +20,7 @@ from jaxbg.io.clips import DEFAULT_PADDING
 from jaxbg.io.events import MIN_AREA_SHARE, STILL_AREA_SHARE, EventRules
 from jaxbg.io.inputs import find_inputs
 from jaxbg.io.read import Recording
+from jaxbg.io.urls import is_url
 
 if TYPE_CHECKING:
     from jaxbg.detector import Detector, State
@@ -106,6 +107,9 @@ def _add_state(group: argparse._ArgumentGroup) -> None:
 def run(args: argparse.Namespace) -> int:
     inputs = find_inputs(args.inputs)
     groups = [inputs] if args.join else [[item] for item in inputs]
+    for item in inputs[:-1]:
+        if is_url(item.address) and not item.address.lower().startswith("http"):
+            raise JaxbgError(f"{item.name}: a camera never ends, so run one command for each")
     if args.freeze and not args.load_state:
         raise JaxbgError("--freeze needs a background to keep: give --load-state")
     if args.save_state and len(groups) > 1:

@@ -22,7 +22,7 @@ class Progress(contextlib.ExitStack):
         self.frames = 0
         self._delay = delay
         self._foreground = 0.0
-        self._sources: list[Source] = []
+        self._source: Source | None = None
         self._began = time.perf_counter()
 
     def __enter__(self) -> Self:
@@ -32,8 +32,8 @@ class Progress(contextlib.ExitStack):
 
     def add(self, frame: Frame, mask: np.ndarray) -> None:
         source = frame.at.source
-        if source not in self._sources[-1:]:
-            self._sources.append(source)
+        if source is not self._source:
+            self._source = source
             self._bar.set_description(Path(source.name).name, refresh=False)
             self._bar.reset(source.count and source.count - frame.at.number)
             if source.live:
@@ -48,8 +48,8 @@ class Progress(contextlib.ExitStack):
             f"{self.frames} frames in {seconds:.1f} s ({self.frames / seconds:.0f} frames/s), "
             f"{self._foreground / self.frames:.1%} foreground"
         )
-        if any(source.live for source in self._sources):
-            line += f", {sum(source.dropped for source in self._sources)} frames dropped"
+        if self._source and self._source.live:
+            line += f", {self._source.dropped} frames dropped"
         if self.frames <= warmup - self._delay:
             line += f"; this model finds nothing in its first {warmup - self._delay} frames"
         return line

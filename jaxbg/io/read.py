@@ -136,8 +136,8 @@ class Recording:
     def _pixels(self, picture: Picture, source: Source, first: Frame | None) -> np.ndarray:
         if first and picture.size != first.size:
             raise JaxbgError(
-                "{}: the size changes from {}x{} to {}x{} at frame {}".format(
-                    source.name, *first.size, *picture.size, picture.number
+                "{}: the size changes from {}x{} to {}x{} at {}".format(
+                    source.name, *first.size, *picture.size, source.locate(picture.number)
                 )
             )
         size = scaled_size(picture.size, self.scale)

@@ -45,3 +45,7 @@ class Source:
     def pictures(self, start: float, on_damage: OnDamage) -> Pictures:
         """Decode in order. Pictures before `start` seconds may be left out, except the last."""
         raise NotImplementedError
+
+    def locate(self, number: int) -> str:
+        """How to tell the user where a frame is."""
+        return f"frame {number}"

@@ -95,6 +95,9 @@ class PictureFiles(_Stills):
     def read(self, number: int) -> np.ndarray:
         return read_picture(self.paths[number])
 
+    def locate(self, number: int) -> str:
+        return f"frame {number} ({self.paths[number].name})"
+
 
 class TiffPages(_Stills):
     def __init__(self, path: Path, fps: float) -> None:

@@ -1,6 +1,7 @@
 """Video files, decoded by PyAV: upright, at full depth, with their own timestamps."""
 
 import itertools
+import os
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
@@ -77,6 +78,8 @@ class VideoFile(Source):
         self._container = container
         self._stream = container.streams.video[0]
         self._stream.thread_type = "AUTO"
+        # Threads cost the decoder extra work, and the detector wants the other cores.
+        self._stream.thread_count = min(max((os.cpu_count() or 1) // 2, 1), 8)
         self._time_base = float(self._stream.time_base or 0)
         self._origin = self._stream.start_time or 0
         self._demuxed_seconds = 0.0
@@ -107,7 +110,7 @@ class VideoFile(Source):
                     yield renderer.picture(frame, number, time)
                 number += 1
             missing_frames = (self._promised_seconds() - self._demuxed_seconds) * self.fps
-            if not broken and (ends_mid_packet or missing_frames > 1.5):
+            if not broken and (ends_mid_packet or missing_frames > 1.5 or number == 0):
                 damage("cut short")
 
     def _seconds(self, timestamp: int) -> float:
@@ -183,7 +186,7 @@ class VideoFile(Source):
 
     def _ends_mid_packet(self) -> bool:
         """A transport stream states no length, but is made of packets of one of these sizes."""
-        size = self._container.size or 0
+        size = max(self._container.size or 0, 0)
         return self._container.format.name == "mpegts" and all(size % n for n in (188, 192, 204))
 
     def _promised_seconds(self) -> float:

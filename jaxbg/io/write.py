@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Self
 
 import av
+import imagecodecs
 import numpy as np
 from PIL import Image
 
 from jaxbg.errors import JaxbgError
 from jaxbg.io.files import naming_errors, replacing
-from jaxbg.io.pixels import resize, size_of, to_rgb8
+from jaxbg.io.pixels import size_of, to_rgb8
 
 _H264 = ("libx264", "yuv420p", {"preset": "veryfast", "crf": "20"})
 _ENCODERS = {
@@ -26,16 +27,16 @@ _ENCODERS = {
 # Written in fragments, these stay playable when the disk fills or the power fails.
 _FRAGMENTED = {"movflags": "frag_keyframe+delay_moov+default_base_moof"}
 _TICKS_PER_SECOND = 30000
-_TINT = np.array([255, 0, 255], np.uint8)
+_FAST_PNG = {"filter": imagecodecs.PNG.FILTER.UP, "strategy": imagecodecs.PNG.STRATEGY.RLE}
+_TINT = (255, 0, 255)
 
 
 def overlay(frame: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """`frame` as 8-bit RGB, tinted magenta under `mask`, which may be of another size."""
-    picture = np.array(to_rgb8(frame))
-    inside = np.flatnonzero(resize(np.asarray(mask), size_of(picture)))
-    colours = picture.reshape(-1, 3)
-    colours[inside] = colours[inside] // 2 + _TINT // 2
-    return picture
+    picture = Image.fromarray(to_rgb8(np.asarray(frame)))
+    half_opaque = Image.fromarray(np.asarray(mask, bool) * np.uint8(128))
+    picture.paste(_TINT, mask=half_opaque.resize(picture.size, Image.Resampling.NEAREST))
+    return np.asarray(picture)
 
 
 class MaskWriter:
@@ -46,7 +47,7 @@ class MaskWriter:
 
     def write(self, mask: np.ndarray, number: int) -> None:
         with replacing(self.folder / f"{number + 1:06d}.png", durable=False) as file:
-            Image.fromarray(mask * np.uint8(255)).save(file, "PNG", compress_level=1)
+            file.write(imagecodecs.png_encode(mask * np.uint8(255), **_FAST_PNG))
 
 
 def check_video_suffix(path: Path) -> None:
@@ -76,14 +77,20 @@ class VideoWriter:
             seconds = self._count / self.fps if time is None else time
             self._tick = max(self._tick + 1, round(seconds / self._time_base))
             encoded.pts, encoded.time_base = self._tick, self._time_base
-            container.mux(self._stream.encode(encoded))
+            try:
+                container.mux(self._stream.encode(encoded))
+            except OSError:
+                self._file.close()  # Nothing more can be written, so `close` has nothing to do.
+                self._container = None
+                raise
         self._count += 1
 
     def close(self) -> None:
         container, self._container = self._container, None
         if container:
-            with naming_errors(self.path), container:
+            with naming_errors(self.path), self._file:
                 container.mux(self._stream.encode(None))
+                container.close()
 
     def __enter__(self) -> Self:
         return self
@@ -99,7 +106,9 @@ class VideoWriter:
         self._time_base = 1 / rate if suffix == ".avi" else Fraction(1, _TICKS_PER_SECOND)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         muxing = _FRAGMENTED if suffix in (".mp4", ".m4v", ".mov") else {}
-        self._container = av.open(f"file:{self.path}", "w", container_options=muxing)
+        # Given a path, PyAV would not report that its last write failed.
+        self._file = self.path.open("wb", buffering=0)
+        self._container = av.open(self._file, "w", container_options=muxing)
         stream = self._container.add_stream(codec, rate, options)
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height = size_of(picture)

@@ -175,6 +175,7 @@ def test_too_large_a_state_names_a_scale_that_fits(monkeypatch, capsys):
         ("--start 3 --end 2", "before the end"),
         ("--start 99", "no frames from 99 s"),
         ("--roi 1,2", "three or more corners"),
+        ("rtsp://127.0.0.1/live gate.mkv", "one command for each"),
         ("--freeze", "--load-state"),
         ("--load-state gate.mkv", "gate.mkv: damaged, or not written by jaxbg"),
         ("gate.mkv --save-state s.npz", "--join"),

@@ -214,7 +214,7 @@ def test_reading_can_go_on_after_damage(tmp_path):
 
 def test_a_change_of_size_names_the_frame(tmp_path):
     write_pictures(tmp_path, [ODD[0], ODD[1], ODD[2][:20]])
-    with pytest.raises(JaxbgError, match="from 45x33 to 45x20 at frame 2"):
+    with pytest.raises(JaxbgError, match=r"from 45x33 to 45x20 at frame 2 \(2\.png\)"):
         read(tmp_path)
 
 

@@ -1,6 +1,7 @@
 import csv
 import json
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -28,7 +29,7 @@ def test_video_of_odd_size_reads_back_with_its_times(suffix, tmp_path):
 def test_overlay_tints_only_under_a_smaller_mask():
     frame = np.full((4, 6), 0.5, np.float32)
     picture = overlay(frame, np.array([[True, False, False], [False] * 3]))
-    assert (picture[:2, :2] == (191, 64, 191)).all()
+    assert (picture[:2, :2] == (192, 64, 192)).all()
     assert (picture[2:] == 128).all()
     assert (picture[:, 2:] == 128).all()
 
@@ -91,3 +92,15 @@ def test_prefetch_stays_near_its_reader_and_stops_with_it():
     items.close()
     assert closed.is_set()
     assert len(made) <= 5
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("length", [2, 300])
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts", ".avi", ".webm", ".gif"])
+def test_a_full_disk_is_reported_however_short_the_video(suffix, length, tmp_path, capfd):
+    path = tmp_path / f"a{suffix}"
+    path.symlink_to("/dev/full")
+    with pytest.raises(OSError, match=f"No space.*a{suffix}"), VideoWriter(path) as video:
+        for frame in crossing(length):
+            video.write(frame)
+    assert capfd.readouterr().err == ""
