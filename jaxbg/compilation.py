@@ -7,8 +7,15 @@ from typing import Any, TypeVar, cast
 import jax
 import jax.extend
 
-# XLA leaves AVX-512 unused unless asked. Other processors and accelerators ignore the request.
-COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+# These concern only the CPU. Accelerators ignore them.
+COMPILER_OPTIONS = {
+    # AVX-512 goes unused unless it is asked for.
+    "xla_cpu_prefer_vector_width": 512,
+    # One instruction for min and max, in place of three that pass NaN on.
+    "xla_cpu_enable_fast_min_max": True,
+    # Reusing buffers keeps the planes in the cache.
+    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+}
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

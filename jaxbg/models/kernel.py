@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxbg.errors import JaxbgError
 from jaxbg.features.blocks import Block, Normal
 from jaxbg.models.packing import is_filled, pack, unpack
 from jaxbg.models.window import Rings, Windowed
@@ -85,6 +86,20 @@ class KernelDensity(Windowed):
         total = self._sum(state, measurement, point, lambda position: position != parent)
         score = self._negative_log(total, state.filled - 1, measurement)
         return jnp.where(is_filled(sample) & (state.filled > 1), score, jnp.nan)
+
+    def background(self, state: KernelState, measurement: Blocks) -> tuple[Array, ...]:
+        """The mean colour of the samples."""
+        if not {"chroma", "intensity"} & set(measurement):
+            raise JaxbgError("a kernel density with no chroma or intensity learns no background")
+
+        def levels(sample: tuple[Array, ...], position: Array) -> tuple[Array, ...]:
+            blocks = unpack(sample, measurement)
+            return blocks["chroma"][:3] if "chroma" in blocks else blocks["intensity"][:1]
+
+        # An empty slot holds black, so it adds nothing.
+        return tuple(
+            each / jnp.maximum(state.filled, 1) for each in self.total(state.rings, levels)
+        )
 
     def _bandwidth(self, query: Normal, sample: Normal) -> tuple[Array, ...]:
         if self.estimator == "fixed":
