@@ -1,20 +1,146 @@
 """A state estimated from frames that show only background."""
 
+import functools
+import math
 from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxbg import frames as pictures
+from jaxbg import imaging, memory
 from jaxbg.admission import Admission
-from jaxbg.detector import Detector, State
+from jaxbg.compilation import compiled
+from jaxbg.detector import Detector, State, at_working_size, init
 from jaxbg.errors import JaxbgError
+from jaxbg.models.base import Model
+from jaxbg.pixels import select
 from jaxbg.streaming import stream
+
+# The measurements of a whole clip are several times its size, so they are made a band at a time.
+_BAND_BYTES = 400e6
 
 
 def fit(detector: Detector, frames: Iterable[Any]) -> State:
-    """Learn every pixel of every frame. The next frame given will have the index after theirs."""
-    results = stream(detector.replace(admission=Admission()), frames)
+    """Learn every pixel of every frame. The next frame given will have the index after theirs.
+
+    A model with a batch estimate gets that, which needs all the frames in memory at once. Any
+    other learns them in order. The threshold learns from the model's scores on the same frames.
+    """
+    learner, start = detector.replace(admission=Admission()), None
+    if hasattr(detector.model, "fit"):
+        frames = stacked(frames)
+        if len(frames) >= detector.features.history:
+            start = init(learner, frames[0])
+            start = start._replace(model=_batch_estimate(learner, start, frames))
+            learner = learner.replace(model=_Frozen(detector.model))
+    results = stream(learner, frames, start)
     deque(results, maxlen=0)
     state = results.state
     if state is None:
         raise JaxbgError("fit needs at least one frame")
     return state._replace(admission=detector.admission.init(state.history[-1]))
+
+
+def stacked(frames: Iterable[Any]) -> np.ndarray:
+    """Frames as one array. They are copied as they come, because a camera may reuse its buffer."""
+    if isinstance(frames, np.ndarray | jax.Array):
+        return np.asarray(pictures.checked(frames, 1) if len(frames) else frames)
+    copies = [np.array(pictures.checked(frame)) for frame in frames]
+    kinds = dict.fromkeys(f"{pictures.describe(copy.shape)} {copy.dtype}" for copy in copies)
+    if len(kinds) > 1:
+        raise JaxbgError(f"the frames must be alike, but they are {' and '.join(kinds)}")
+    return np.array(copies)
+
+
+def measure(detector: Detector, frames: Array, first: Array | int) -> Any:
+    """The measurement of the `features.history` frames that start at `first`."""
+    shape, history = frames.shape[1:], []
+    for frame in lax.dynamic_slice_in_dim(frames, first, detector.features.history):
+        history.append(pictures.to_levels(frame, detector.factor(shape)))
+    return at_working_size(detector, shape).features.measure(jnp.stack(history))
+
+
+class _Frozen(Model):
+    """A model that has learnt all that it will."""
+
+    model: Model
+
+    @property
+    def warmup(self) -> int:
+        return 0
+
+    def init(self, measurement: Any) -> Any:
+        return self.model.init(measurement)
+
+    def score(self, state: Any, measurement: Any) -> Array:
+        return self.model.score(state, measurement)
+
+    def update(self, state: Any, measurement: Any, learn: Array, tick: Array) -> Any:
+        return state
+
+    def on_image(self, method: str, *arguments: Any) -> Any:
+        return arguments[0] if method == "update" else self.model.on_image(method, *arguments)
+
+
+def _batch_estimate(detector: Detector, state: State, frames: np.ndarray) -> Any:
+    clip = jnp.asarray(frames)
+    if jnp.issubdtype(clip.dtype, jnp.floating):
+        clip = _without_gaps(clip)
+    height, tile = state.history.shape[-2], _tile_rows(detector.model)
+    size = len(frames) * memory.size_in_bytes(jax.eval_shape(measure, detector, clip, 0))
+    tiles = math.ceil(height / tile)
+    rows = tile * math.ceil(tiles / math.ceil(size / _BAND_BYTES))
+    # Waiting for each band keeps the next from being allocated beside it.
+    bands = [
+        jax.block_until_ready(_fit_band(detector, clip, top, rows=rows))
+        for top in range(0, height, rows)
+    ]
+    return jax.tree.map(
+        lambda like, *parts: jnp.concatenate(parts, -2)[..., : like.shape[-2], :],
+        state.model,
+        *bands,
+    )
+
+
+def _tile_rows(model: Model) -> int:
+    """How many rows must be fitted together."""
+    return getattr(model, "block", 1)
+
+
+@compiled
+def _without_gaps(frames: Array) -> Array:
+    """As in `step`, a value that is not finite stands for the one before it."""
+
+    def hold(last: Array, frame: Array) -> tuple[Array, Array]:
+        frame = select(jnp.isfinite(frame), frame, last)
+        return frame, frame
+
+    first_finite = lax.scan(hold, jnp.zeros_like(frames[0]), frames, reverse=True)[0]
+    return lax.scan(hold, first_finite, frames)[1]
+
+
+@functools.partial(compiled, static_argnames="rows")
+def _fit_band(detector: Detector, frames: Array, top: int, rows: int) -> Any:
+    """The model's state for these rows, fitted a tile at a time so that each stays in the cache."""
+    model, tile = at_working_size(detector, frames.shape[1:]).model, _tile_rows(detector.model)
+
+    def cut(tree: Any, start: Any, length: int) -> Any:
+        def rows_of(plane: Array) -> Array:
+            plane = imaging.fill_blocks(plane, length, [imaging.ROWS])
+            return lax.dynamic_slice_in_dim(plane, start, length, imaging.ROWS)
+
+        return jax.tree.map(lambda leaf: rows_of(leaf) if leaf.ndim >= 2 else leaf, tree)
+
+    firsts = jnp.arange(len(frames) - detector.features.history + 1)
+    band = lax.map(lambda first: cut(measure(detector, frames, first), top, rows), firsts)
+    model = cut(model, top, rows)
+    tiles = lax.map(
+        lambda start: cut(model, start, tile).on_image("fit", cut(band, start, tile)),
+        jnp.arange(0, rows, tile),
+    )
+    return jax.tree.map(lambda leaf: jnp.moveaxis(leaf[..., 0, :], 0, -2), tiles)

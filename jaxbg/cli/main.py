@@ -20,6 +20,8 @@ COMMANDS = {
     "detect": "find what moves in videos, picture folders or a live camera",
     "evaluate": "score models, or masks from another tool, against true masks",
     "tune": "fit the settings of a model to labelled or background-only footage",
+    "models": "list the models, or the settings of one",
+    "compare": "rank models on unlabelled video, and draw where each does best",
     "demo": "watch the detector find a camouflaged object in generated water",
 }
 

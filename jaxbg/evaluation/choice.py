@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbg import fitting
+from jaxbg import fitting, maps
 from jaxbg.compilation import compiled
 from jaxbg.detector import Detector, State, at_frame_size, at_working_size
 from jaxbg.errors import JaxbgError
@@ -22,12 +22,15 @@ Pixel = tuple[int, int]
 
 
 class Suitability(NamedTuple):
-    """How one model does on a clip. The maps are (H, W), and `curves` is by pixel (x, y)."""
+    """How one model does on a clip.
+
+    `area` is (H, W), and `curves` is by pixel (x, y). `maps` has the positives' `mean_deviation`,
+    and whichever of `jaxbg.maps` the fitted model can give.
+    """
 
     area: np.ndarray
-    mean_deviation: np.ndarray
     curves: dict[Pixel, Curves]
-    state: State
+    maps: dict[str, np.ndarray]
 
 
 def suitability(
@@ -65,9 +68,8 @@ def suitability(
     is_own = np.arange(len(scores)) < len(own)
     return Suitability(
         np.asarray(roc_area(positives, negatives)),
-        np.asarray(positives.mean(0)),
         {(x, y): ScoreHistogram.empty().add(-scores[:, y, x], is_own).curves() for x, y in pixels},
-        state,
+        {"mean_deviation": np.asarray(positives.mean(0))} | maps.available(detector, state),
     )
 
 
@@ -85,6 +87,19 @@ def roc_area(positives: Array, negatives: Array) -> Array:
 def winners(results: Mapping[str, Suitability]) -> np.ndarray:
     """At each pixel, the position in `results` of the model with the largest area."""
     return np.argmax([result.area for result in results.values()], axis=0)
+
+
+def ranking(
+    results: Mapping[str, Suitability], pixels: Mapping[str, Pixel] | None = None
+) -> list[dict[str, Any]]:
+    """A row for each model, with the largest mean area first, and its areas at named pixels."""
+    best = winners(results)
+    rows: list[dict[str, Any]] = [
+        {"model": name, "mean_area": float(area.mean()), "share_won": float(np.mean(best == i))}
+        | {f"area_at_{label}": float(area[y, x]) for label, (x, y) in (pixels or {}).items()}
+        for i, (name, (area, *_)) in enumerate(results.items())
+    ]
+    return sorted(rows, key=lambda row: -row["mean_area"])
 
 
 @compiled

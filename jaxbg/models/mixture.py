@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbg.errors import JaxbgError
+from jaxbg.imaging import materialised
 from jaxbg.models.algebra import Vector, least, position_of_least, total
 from jaxbg.models.base import Model
 from jaxbg.models.gaussian import Gaussian
@@ -21,7 +22,7 @@ FAR, TINY = 1e12, 1e-12
 
 
 class MixtureState(NamedTuple):
-    """The weights sum to 1 once anything has been learnt. A component of weight 0 is unused."""
+    """The weights sum to 1, less what replaced components held. One of weight 0 is unused."""
 
     seen: Array
     weights: Vector
@@ -42,12 +43,12 @@ class MixtureState(NamedTuple):
             components.append(moments.blend(point, gain * share / jnp.maximum(weights[-1], TINY)))
         return MixtureState(self.seen, tuple(weights), tuple(components))
 
-    def restart(self, position: Array, moments: Moments) -> "MixtureState":
-        """Put these moments in one component's place, or in none if `position` is negative."""
-        return self._replace(
-            components=tuple(
-                select(position == k, moments, old) for k, old in enumerate(self.components)
-            )
+    def restart(self, position: Array, moments: Moments, weight: Array) -> "MixtureState":
+        """Put a new component in one's place, or in none if `position` is negative."""
+        return MixtureState(
+            self.seen,
+            tuple(select(position == k, weight, old) for k, old in enumerate(self.weights)),
+            tuple(select(position == k, moments, old) for k, old in enumerate(self.components)),
         )
 
     def heaviest(self) -> Running:
@@ -66,10 +67,11 @@ class Mixture(Model):
     component: MomentModel = dataclasses.field(default_factory=Gaussian)
     decay: Setting = setting(0.8, "the step after n frames is n^−decay", low=0.5, high=1)
     novelty: Setting = setting(3.0, "σ from every component at which a new one starts", low=0)
-    spread: Setting = setting(6.0, "a new component's standard deviation, levels", low=0)
+    spread: Setting = setting(10.0, "a new component's standard deviation, levels", low=0)
     least_weight: Setting = setting(
-        0.02, "a lighter component is not background, and may be replaced", low=0, high=0.1
+        0.01, "a lighter component is not background, and may be replaced", low=0, high=0.1
     )
+    trial: Setting = setting(100.0, "frames during which any component may be replaced", low=0)
     components: int = static(3, "components at each pixel", low=1, high=8)
     scoring: str = static(
         "nearest", "the best component's score, or −log density", choices=("nearest", "likelihood")
@@ -95,16 +97,16 @@ class Mixture(Model):
             jnp.where(weight > 0, misfit.distance, FAR)
             for weight, misfit in zip(state.weights, misfits, strict=True)
         )
-        is_novel = (nearest > self.novelty**2) & (least(state.weights) <= self.least_weight)
+        lightest = least(state.weights)
+        is_novel = (nearest > self.novelty**2) & (lightest <= self.least_weight)
+        # Early components often share one mode, and must not keep a later mode from having its own.
+        is_novel |= (nearest > 2 * self.novelty**2) & (state.seen < self.trial)
         replaced = jnp.where(learn & is_novel, position_of_least(state.weights), -1)
-        shares = tuple(
-            jnp.where(is_novel, replaced == k, share)
-            for k, share in enumerate(_posterior(state.weights, misfits)[0])
-        )
+        shares = tuple(jnp.where(is_novel, 0, s) for s in _posterior(state.weights, misfits)[0])
         gain = next_gain((state.seen + 1) ** self.decay - 1, self.component.rate, learn)
-        shares, replaced, gain = lax.optimization_barrier((shares, replaced, gain))
+        shares, replaced, gain = jax.tree.map(materialised, (shares, jnp.float32(replaced), gain))
         state = state.blend(point, shares, gain)._replace(seen=state.seen + learn)
-        return state.restart(replaced, self.component.seed(point, self.spread**2))
+        return state.restart(replaced, self.component.seed(point, self.spread**2), gain)
 
     def fit(self, measurements: Any) -> MixtureState:
         """Batch EM, started from one streaming pass."""
@@ -129,10 +131,9 @@ class Mixture(Model):
         return self._of_heaviest("flow", state)
 
     def residual(self, state: MixtureState) -> Array:
-        return total(
-            weight * self.component.residual(Running(state.seen, moments))
-            for weight, moments in zip(state.weights, state.components, strict=True)
-        )
+        residuals = (self.component.residual(Running(state.seen, c)) for c in state.components)
+        weighted = total(map(jnp.multiply, state.weights, residuals))
+        return weighted / jnp.maximum(total(state.weights), TINY)
 
     def _misfits(self, state: MixtureState, point: Vector) -> list[Misfit]:
         return [self.component.misfit(moments, point) for moments in state.components]
@@ -153,7 +154,8 @@ def _posterior(weights: Vector, misfits: list[Misfit]) -> tuple[Vector, Array]:
         )
         for weight, misfit in zip(weights, misfits, strict=True)
     ]
-    costs = lax.optimization_barrier(costs)
+    costs = [materialised(cost) for cost in costs]
     lowest = least(costs)
     odds = [jnp.exp(lowest - cost) for cost in costs]
-    return tuple(each / total(odds) for each in odds), lowest - jnp.log(total(odds))
+    density = total(odds) / jnp.maximum(total(weights), TINY)
+    return tuple(each / total(odds) for each in odds), lowest - jnp.log(density)

@@ -1,9 +1,10 @@
 """Stauffer and Grimson's online mixture of spherical Gaussians."""
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
-from jaxbg.models.algebra import Vector, least, minus, position_of_least, squared_length
+from jaxbg.imaging import materialised
+from jaxbg.models.algebra import Vector, least, minus, position_of_least, squared_length, total
 from jaxbg.models.base import Model
 from jaxbg.models.mixture import FAR, MixtureState
 from jaxbg.models.moments import Moments, next_gain
@@ -18,11 +19,11 @@ class StaufferGrimson(Model):
     matches none, it replaces the last.
     """
 
-    rate: Setting = setting(0.005, "α: the least weight of a new frame", low=0, high=1)
-    background_weight: Setting = setting(0.8, "T: the background's share", low=0.01, high=1)
+    rate: Setting = setting(0.01, "α: the least weight of a new frame", low=0, high=1)
+    background_weight: Setting = setting(0.9, "T: the background's share", low=0.01, high=1)
     match: Setting = setting(2.5, "σ within which a measurement matches a component", low=0)
     spread: Setting = setting(10.0, "a new component's standard deviation, levels", low=0)
-    noise: Setting = setting(3.0, "its square is added to each variance, levels", low=0.01)
+    noise: Setting = setting(5.0, "its square is added to each variance, levels", low=0.01)
     components: int = static(3, "K: components at each pixel", low=1, high=8)
 
     @property
@@ -34,13 +35,14 @@ class StaufferGrimson(Model):
 
     def score(self, state: MixtureState, measurement: Vector) -> Array:
         ranks, scores = self._ranks(state), []
+        enough = self.background_weight * total(state.weights)
         for rank, distance in zip(ranks, self._distances(state, measurement), strict=True):
             ahead = sum(
                 jnp.where(other > rank, weight, 0)
                 for other, weight in zip(ranks, state.weights, strict=True)
                 if other is not rank
             )
-            scores.append(jnp.where(ahead < self.background_weight, distance, FAR))
+            scores.append(jnp.where(ahead <= enough, distance, FAR))
         return least(scores)
 
     def update(
@@ -53,10 +55,10 @@ class StaufferGrimson(Model):
         )
         # One plane holds the whole decision: k moves component k, and K + k replaces it.
         choice = jnp.where(learn, position_of_least([*matches, *ranks]), -1)
-        choice, gain = lax.optimization_barrier((choice, next_gain(state.seen, self.rate, learn)))
-        shares = tuple(jnp.float32((choice == k) | (choice == size + k)) for k in range(size))
+        choice, gain = materialised(jnp.float32(choice)), next_gain(state.seen, self.rate, learn)
+        shares = tuple(jnp.float32(choice == k) for k in range(size))
         state = state.blend(measurement, shares, gain)._replace(seen=state.seen + learn)
-        return state.restart(choice - size, self._seed(measurement))
+        return state.restart(choice - size, self._seed(measurement), gain)
 
     def background(self, state: MixtureState, measurement: Vector) -> Vector:
         return state.heaviest().moments.mean

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from jaxbg.detector import Detector
 from jaxbg.errors import JaxbgError, suggest
-from jaxbg.presets.comparators import stauffer_grimson
+from jaxbg.presets.comparators import abramson, elgammal, kth_nearest, stauffer_grimson, subspace
 from jaxbg.presets.flagship import mittal
 from jaxbg.presets.pless import (
     constant_flow,
@@ -30,6 +30,10 @@ PRESETS: dict[str, Callable[[], Detector]] = {
         multiple_flows,
         linear_prediction,
         stauffer_grimson,
+        elgammal,
+        subspace,
+        kth_nearest,
+        abramson,
     )
 }  # fmt: skip
 

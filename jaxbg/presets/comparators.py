@@ -1,11 +1,31 @@
-"""The methods that Mittal and Paragios compare theirs with."""
+"""The methods that Mittal and Paragios compare theirs with, in their §2 and §5."""
 
 from jaxbg.detector import Detector
-from jaxbg.features import Colour
-from jaxbg.models import StaufferGrimson
-from jaxbg.thresholds import Fixed
+from jaxbg.features import Colour, TwoPictures
+from jaxbg.models import Elgammal, StaufferGrimson, Subspace, VariableBandwidth
+from jaxbg.presets.plain import plain
 
 
 def stauffer_grimson() -> Detector:
     """Stauffer and Grimson's online mixture of Gaussians over colour."""
-    return Detector(Colour(), StaufferGrimson(), Fixed(level=6.25, relative=True))
+    return plain(Colour(), StaufferGrimson(), level=9)
+
+
+def elgammal() -> Detector:
+    """Elgammal's kernel density over colour, in which nearby pixels vouch for each other."""
+    return plain(Colour(), Elgammal(), level=16, relative=False)
+
+
+def subspace() -> Detector:
+    """Monnet's prediction of each image block from its principal components."""
+    return plain(TwoPictures(), Subspace(), level=9)
+
+
+def kth_nearest() -> Detector:
+    """A kernel density whose bandwidth is the distance to the k-th nearest sample."""
+    return plain(Colour(), VariableBandwidth(), level=15, relative=False)
+
+
+def abramson() -> Detector:
+    """A kernel density whose bandwidths follow Abramson's square-root law."""
+    return plain(Colour(), VariableBandwidth(rule="abramson"), level=20, relative=False)

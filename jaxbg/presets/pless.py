@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from jaxbg import frames
-from jaxbg.admission import Admission
 from jaxbg.detector import Detector
+from jaxbg.errors import JaxbgError
 from jaxbg.features import Colour, Derivatives, RecentLevels
 from jaxbg.models import ConstantFlow, Gaussian, KnownIntensity, LinearPrediction, Mixture
-from jaxbg.thresholds import Fixed
+from jaxbg.presets.plain import plain
 
 
 def known_intensity(background: Any = None, space: str = "rgb") -> Detector:
@@ -21,44 +21,44 @@ def known_intensity(background: Any = None, space: str = "rgb") -> Detector:
     if background is not None:
         is_picture = np.ndim(background) >= 2
         levels = frames.to_levels(frames.checked(background)) if is_picture else background
+        if np.shape(levels)[:1] not in ((), (1,), (3,)):
+            raise JaxbgError(f"a colour is one level or (R, G, B), not {background!r}")
         red, green, blue = np.broadcast_to(levels, (3, *np.shape(levels)[1:]))
         model = model.replace(red=red, green=green, blue=blue)
-    return Detector(Colour(), model, Fixed(level=20, relative=True), admission=Admission())
+    return plain(Colour(), model, level=20, selective=False)
 
 
 def constant_intensity() -> Detector:
     """The distance from each pixel's mean colour."""
-    return Detector(Colour(), Gaussian(covariance="none"), Fixed(level=2000, relative=True))
+    return plain(Colour(), Gaussian(covariance="none", rate=0.015), level=3500)
 
 
 def intensity_variance() -> Detector:
     """The distance from each pixel's mean colour, in units of its own variance."""
-    model = Gaussian(covariance="spherical", noise=5)
-    return Detector(Colour(), model, Fixed(level=16, relative=True))
+    model = Gaussian(covariance="spherical", noise=8, rate=0.015)
+    return plain(Colour(), model, level=24)
 
 
 def gaussian() -> Detector:
     """One Gaussian over brightness and its derivatives in space and time."""
-    return Detector(Derivatives(), Gaussian(), Fixed(level=20, relative=True))
+    return plain(Derivatives(), Gaussian(), level=20)
 
 
 def multiple_gaussians() -> Detector:
     """Three Gaussians over brightness and its derivatives, fitted by streaming EM."""
-    return Detector(Derivatives(), Mixture(Gaussian()), Fixed(level=16, relative=True))
+    return plain(Derivatives(), Mixture(Gaussian()), level=16)
 
 
 def constant_flow() -> Detector:
     """One optical flow at each pixel: finds what moves otherwise than usual there."""
-    threshold = Fixed(level=16, relative=True)
-    return Detector(Derivatives(blur=2), ConstantFlow(), threshold, admission=Admission())
+    return plain(Derivatives(blur=2), ConstantFlow(), level=16, selective=False)
 
 
 def multiple_flows() -> Detector:
     """Several optical flows at each pixel, for places where regular motions cross."""
-    threshold = Fixed(level=16, relative=True)
-    return Detector(Derivatives(blur=2), Mixture(ConstantFlow()), threshold, admission=Admission())
+    return plain(Derivatives(blur=2), Mixture(ConstantFlow()), level=16, selective=False)
 
 
 def linear_prediction() -> Detector:
     """The error in predicting brightness from its last few values: for periodic change."""
-    return Detector(RecentLevels(), LinearPrediction(), Fixed(level=400, relative=True))
+    return plain(RecentLevels(), LinearPrediction(), level=400)

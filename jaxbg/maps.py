@@ -1,0 +1,77 @@
+"""Pictures of what a detector has learnt, at the size of its frames."""
+
+import contextlib
+from collections.abc import Iterable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxbg.compilation import compiled
+from jaxbg.detector import Detector, State, at_frame_size, at_working_size
+from jaxbg.errors import JaxbgError
+from jaxbg.streaming import stream
+
+
+@compiled
+def background(detector: Detector, state: State) -> Array:
+    """The scene without its objects, as a frame of floats in [0, 1].
+
+    It is (H, W) if the video is grey or the model sees only brightness, and else (H, W, 3).
+    """
+    measurement = at_working_size(detector, state.frame_shape).features.measure(state.history)
+    channels = _ask(detector, state, "background", measurement)
+    picture = jnp.stack(channels, -1) if len(channels) > 1 else channels[0]
+    return jnp.clip(picture / 255, 0, 1)
+
+
+@compiled
+def flow(detector: Detector, state: State) -> Array:
+    """The best-fitting flow, (H, W, 2) as x then y, in pixels a frame (Pless Fig. 2, left)."""
+    return detector.factor(state.frame_shape) * jnp.stack(_ask(detector, state, "flow"), -1)
+
+
+@compiled
+def residual(detector: Detector, state: State) -> Array:
+    """The mean squared error of the model's fit to what it learnt, in levels² (Pless Fig. 2)."""
+    return _ask(detector, state, "residual")
+
+
+@compiled
+def threshold(detector: Detector, state: State) -> Array:
+    """The score above which each pixel raises an alarm.
+
+    For a score that is −log density, Mittal and Paragios's T (their Fig. 1) is exp(−threshold).
+    """
+    level = at_working_size(detector, state.frame_shape).threshold.current(state.threshold)
+    return at_frame_size(detector, state, jnp.broadcast_to(level, state.history.shape[-2:]))
+
+
+def mean_deviation(detector: Detector, state: State, frames: Iterable[Any]) -> np.ndarray:
+    """Each pixel's mean score over these frames, with the model frozen (Pless §3)."""
+    total, count = np.zeros(state.frame_shape[:2]), 0
+    for found in stream(detector, frames, state, learn=False):
+        total += found.score
+        count += 1
+    if not count:
+        raise JaxbgError("a mean deviation needs at least one frame")
+    return (total / count).astype(np.float32)
+
+
+def available(detector: Detector, state: State) -> dict[str, np.ndarray]:
+    """Each of `background`, `flow`, `residual` and `threshold` that this detector can give."""
+    maps = {}
+    for make in (background, flow, residual, threshold):
+        with contextlib.suppress(JaxbgError):
+            maps[make.__name__] = np.asarray(make(detector, state))
+    return maps
+
+
+def _ask(detector: Detector, state: State, method: str, *arguments: Any) -> Any:
+    model = at_working_size(detector, state.frame_shape).model
+    if not hasattr(model, method):
+        raise JaxbgError(f"{type(model).__name__} learns no {method}")
+    planes = model.on_image(method, state.model, *arguments)
+    return jax.tree.map(lambda plane: at_frame_size(detector, state, plane), planes)

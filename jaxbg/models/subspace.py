@@ -1,0 +1,146 @@
+"""Monnet, Mittal, Paragios and Ramesh's prediction in a subspace of each image block."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxbg import imaging
+from jaxbg.models.algebra import Vector
+from jaxbg.models.base import ImageModel
+from jaxbg.models.least_squares import LinearPrediction
+from jaxbg.models.moments import Moments, Running, next_gain
+from jaxbg.parts import Setting, setting, static
+
+Pictures = tuple[Array, Array]
+
+# Keeps an axis of length zero from dividing by it, in levels².
+_SHORTEST_AXIS = 1e-3
+
+
+class SubspaceState(NamedTuple):
+    """Blocks are on the last two axes, and a block's levels on the one before them.
+
+    Each of `axes` is a principal direction whose length is the variance along it. `dynamics`
+    predicts their coefficients from the previous frame's, and `error` is the mean squared error of
+    each level's prediction.
+    """
+
+    mean: Array
+    axes: Array
+    dynamics: Running
+    error: Array
+
+
+class Subspace(ImageModel):
+    """The score is a pixel's squared prediction error over its usual one, for `TwoPictures`.
+
+    A block is its mean plus a few principal components, whose coefficients follow a first-order
+    vector autoregression. `update` is incremental PCA without a covariance (Weng's CCIPCA).
+    """
+
+    rate: Setting = setting(0.01, "the least weight of a new frame", low=0, high=1)
+    noise: Setting = setting(3.0, "its square is added to the usual error, levels", low=0.01)
+    limit: Setting = setting(2.5, "σ at which a coefficient is clipped before predicting", low=0)
+    block: int = static(8, "side of a block, px", low=2, high=32)
+    components: int = static(4, "principal components of a block", low=1, high=12)
+
+    def init(self, measurement: Pictures) -> SubspaceState:
+        mean = self._to_blocks(measurement[1])
+        axes = jnp.zeros((self.components, *mean.shape), jnp.float32)
+        none = jnp.zeros_like(axes[:, 0])
+        return SubspaceState(mean, axes, self._dynamics.init((*none, none)), jnp.zeros_like(mean))
+
+    def score(self, state: SubspaceState, measurement: Pictures) -> Array:
+        error = self._error(state, *map(self._to_blocks, measurement))
+        return self._to_picture(error**2 / (state.error + self.noise**2), measurement[1]).mean(0)
+
+    def update(
+        self, state: SubspaceState, measurement: Pictures, learn: Array, tick: Array
+    ) -> SubspaceState:
+        previous, current = map(self._to_blocks, measurement)
+        learn = self._to_blocks(jnp.broadcast_to(learn, measurement[1].shape[1:])[None]).all(0)
+        gain = next_gain(state.dynamics.seen, self.rate, learn)
+
+        def turn(offset: Array, axis: Array) -> tuple[Array, Array]:
+            # An unused axis starts along whatever the axes before it leave unexplained.
+            is_unused = _length(axis) < 2 * _SHORTEST_AXIS
+            direction = _unit(jnp.where(is_unused, offset, axis))
+            axis += gain * ((1 - gain) * (offset * direction).sum(0) * offset - axis)
+            return _deflate(offset, _unit(axis))[0], axis
+
+        point = self._equation(state, previous, current)
+        squared = self._error(state, previous, current) ** 2
+        mean, error = Moments((state.mean, state.error), ()).blend((current, squared), gain).mean
+        axes = lax.scan(turn, current - state.mean, state.axes)[1]
+        return SubspaceState(
+            mean, axes, self._dynamics.update(state.dynamics, point, learn, tick), error
+        )
+
+    def fit(self, measurements: Pictures) -> SubspaceState:
+        """Exact PCA, then least squares, for pictures with a leading time axis."""
+        previous, current = map(jax.vmap(self._to_blocks), measurements)
+        state = self.init((measurements[0][0], measurements[1][0]))._replace(mean=current.mean(0))
+        offsets = current - state.mean
+        covariance = jnp.einsum("tiyx,tjyx->yxij", offsets, offsets) / len(offsets)
+        variances, directions = jnp.linalg.eigh(covariance)
+        axes = (directions * variances[..., None, :]).transpose(3, 2, 0, 1)[::-1][: self.components]
+        state = state._replace(axes=state.axes.at[: len(axes)].set(axes))
+        points = jax.vmap(self._equation, (None, 0, 0))(state, previous, current)
+        # Every coefficient has the same regressors, so theirs broadcast over the target's.
+        dynamics = self._dynamics.fit((*(each[:, None] for each in points[:-1]), points[-1]))
+        state = state._replace(
+            dynamics=jax.tree.map(lambda a, b: a.reshape(b.shape), dynamics, state.dynamics)
+        )
+        errors = jax.vmap(self._error, (None, 0, 0))(state, previous, current)
+        return state._replace(error=(errors**2).mean(0))
+
+    def background(self, state: SubspaceState, measurement: Pictures) -> Vector:
+        return tuple(self._to_picture(state.mean, measurement[1]))
+
+    @property
+    def _dynamics(self) -> LinearPrediction:
+        return LinearPrediction(rate=self.rate, noise=self.noise)
+
+    def _equation(self, state: SubspaceState, previous: Array, current: Array) -> Vector:
+        """The previous frame's coefficients one by one, and then the current frame's, stacked."""
+        before, now = (
+            lax.scan(_deflate, blocks - state.mean, jax.vmap(_unit)(state.axes))[1]
+            for blocks in (previous, current)
+        )
+        # Unclipped, a slow object would be predicted from its own previous frame.
+        bound = self.limit * jnp.sqrt(jax.vmap(_length)(state.axes))
+        return *jnp.clip(before, -bound, bound), now
+
+    def _error(self, state: SubspaceState, previous: Array, current: Array) -> Array:
+        point = self._equation(state, previous, current)
+        predicted = point[-1] - self._dynamics.error(state.dynamics.moments, point)
+        directions = jax.vmap(_unit)(state.axes)
+        return current - state.mean - sum(map(jnp.multiply, predicted[:, None], directions))
+
+    def _to_blocks(self, picture: Array) -> Array:
+        side = self.block
+        picture = imaging.fill_blocks(picture, side, [imaging.ROWS, imaging.COLUMNS])
+        rows, columns = (length // side for length in picture.shape[1:])
+        blocks = picture.reshape(-1, rows, side, columns, side).transpose(0, 2, 4, 1, 3)
+        return blocks.reshape(-1, rows, columns)
+
+    def _to_picture(self, blocks: Array, like: Array) -> Array:
+        side, (rows, columns) = self.block, blocks.shape[1:]
+        picture = blocks.reshape(-1, side, side, rows, columns).transpose(0, 3, 1, 4, 2)
+        return picture.reshape(-1, rows * side, columns * side)[:, : like.shape[1], : like.shape[2]]
+
+
+def _length(axis: Array) -> Array:
+    return jnp.sqrt((axis * axis).sum(0) + _SHORTEST_AXIS**2)
+
+
+def _unit(axis: Array) -> Array:
+    return axis / _length(axis)
+
+
+def _deflate(offset: Array, direction: Array) -> tuple[Array, Array]:
+    """What is left of `offset` across a direction, and its coefficient along it."""
+    coefficient = (offset * direction).sum(0)
+    return offset - coefficient * direction, coefficient
