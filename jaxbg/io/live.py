@@ -12,7 +12,7 @@ from av.container import InputContainer
 
 from jaxbg.io.source import OnDamage, Picture, Pictures, Source
 from jaxbg.io.urls import redact
-from jaxbg.io.video import Renderer, VideoFile, frame_rate, open_video
+from jaxbg.io.video import Renderer, VideoFile, frame_rate, open_video, reason
 
 BACKLOG_SECONDS = 0.2
 """How much video may wait for the reader before the oldest frame is dropped."""
@@ -86,7 +86,7 @@ class Camera(Source):
                     self._receive(connection)
                 problem = f"{self.name}: the stream ended"
             except av.FFmpegError as error:
-                problem = f"{self.name}: connection lost ({error.strerror})"
+                problem = f"{self.name}: connection lost ({reason(error)})"
             except ValueError as error:
                 problem = str(error)
             if self._closed.is_set():

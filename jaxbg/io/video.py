@@ -18,12 +18,17 @@ from jaxbg.io.pixels import MAX_PIXELS, Size, check_size, resize
 from jaxbg.io.source import DEFAULT_FPS, OnDamage, Picture, Pictures, Source
 
 
+def reason(error: av.FFmpegError) -> str:
+    """The cause alone: the whole message would hold the address."""
+    return "timed out" if isinstance(error, av.ExitError) else str(error.strerror)
+
+
 def open_video(address: str, name: str, **how: Any) -> InputContainer:
     """Open a file or stream. Errors give `name`, since `address` may hold a password."""
     try:
         container = av.open(address, "r", metadata_errors="replace", **how)
     except av.FFmpegError as error:
-        raise JaxbgError(f"{name}: cannot be read as video ({error.strerror})") from None
+        raise JaxbgError(f"{name}: cannot be read as video ({reason(error)})") from None
     try:
         if not container.streams.video or container.streams.video[0].codec_context is None:
             raise JaxbgError(f"{name}: holds no video that can be decoded")

@@ -63,13 +63,16 @@ def run(name, length):
 
     changed, state = foreground(detector, scene(1, ADAPTING_FRAMES), state)
     seen, _ = foreground(detector, with_object(scene(1, 12), 12), state)
+    growth, left_over, found_share = memory[-1] - memory[1], np.mean(changed[-100:]), np.mean(seen)
+    is_absorbed = left_over < 0.05 or name == "known_intensity"  # That one never learns.
     return {
         "preset": name,
         "frames": length,
-        "growth, MB": round(memory[-1] - memory[1], 1),
+        "growth, MB": round(growth, 1),
         "finite, counted right": is_right,
-        "foreground once a new scene has lasted": round(np.mean(changed[-100:]), 3),
-        "then with an object on 0.25": round(np.mean(seen), 3),
+        "new scene's foreground": round(left_over, 3),
+        "object's (0.25)": round(found_share, 3),
+        "passes": is_right and growth < 20 and found_share > 0.1 and is_absorbed,
     }
 
 
@@ -80,7 +83,7 @@ def main():
     args = parser.parse_args()
     rows = [run(name, args.frames or FRAMES.get(name, OTHER_FRAMES)) for name in args.presets]
     print(tabulate(rows, "keys"))
-    return not all(row["finite, counted right"] for row in rows)
+    return not all(row["passes"] for row in rows)
 
 
 if __name__ == "__main__":
