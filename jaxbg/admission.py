@@ -37,6 +37,7 @@ class Selective(Admission):
     One whose outline does not is a ghost or a change of light, and is held out for `haste`.
     """
 
+    sure: Setting = setting(0.0, "weaker margins than this are learnt", low=-1, high=2)
     patience: Setting = setting(1500.0, "frames for which an object stays out", low=1, high=1e7)
     haste: Setting = setting(5.0, "frames for which a ghost stays out", low=1, high=1e7)
     outline: Setting = setting(0.1, "the least outline verdict of an object", low=-1, high=1)
@@ -52,7 +53,7 @@ class Selective(Admission):
     ) -> tuple[SelectiveState, Array]:
         level = brightness(evidence.picture)
         # Lone alarms are learnt, or the threshold would never see its own tail.
-        crowding = imaging.box((margin > 0).astype(jnp.float32), 2)
+        crowding = imaging.box((margin > self.sure).astype(jnp.float32), 2)
         blocked = imaging.dilate(crowding, self.guard) > 0.4
         verdict = outline_verdict(crowding, level, state.background)
         credit = jnp.where(

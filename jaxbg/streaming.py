@@ -150,12 +150,14 @@ def _scan_chunk(
     """Scan the first `length` frames. One program serves full chunks and the last, short one."""
     # Jitted so that it is traced once, for its shapes and for the loop.
     run = jax.jit(advance)
-    blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(run, detector, state, frames[0], learn)[1])
+    shapes = jax.eval_shape(run, detector, state, frames[0], learn)[1]
 
     def step_if_real(state: State, item: tuple[Array, Array]) -> tuple[State, Detection]:
         frame, position = item
         return lax.cond(
-            position < length, lambda: run(detector, state, frame, learn), lambda: (state, blank)
+            position < length,
+            lambda: run(detector, state, frame, learn),
+            lambda: (state, jax.tree.map(jnp.zeros_like, shapes)),
         )
 
     return lax.scan(step_if_real, state, (frames, jnp.arange(len(frames))))

@@ -1,5 +1,7 @@
 """What is measured at each pixel."""
 
+from jaxbg.features.appearance import Appearance as Appearance
+from jaxbg.features.appearance import WithMotion as WithMotion
 from jaxbg.features.base import Features as Features
 from jaxbg.features.flow import BayesianFlow as BayesianFlow
 from jaxbg.features.local import Colour as Colour

@@ -10,5 +10,7 @@ from jaxbg.models.known import KnownIntensity as KnownIntensity
 from jaxbg.models.least_squares import ConstantFlow as ConstantFlow
 from jaxbg.models.least_squares import LinearPrediction as LinearPrediction
 from jaxbg.models.mixture import Mixture as Mixture
+from jaxbg.models.motion_aware import MotionAware as MotionAware
 from jaxbg.models.stauffer_grimson import StaufferGrimson as StaufferGrimson
 from jaxbg.models.subspace import Subspace as Subspace
+from jaxbg.models.tolerant import Tolerant as Tolerant

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import chex
 import jax
@@ -11,8 +11,7 @@ from jax import Array, lax
 
 from jaxbg.errors import JaxbgError
 from jaxbg.features.blocks import Block, Normal
-from jaxbg.models.packing import is_filled, pack, unpack
-from jaxbg.models.window import Rings, Windowed
+from jaxbg.models.packing import PackedWindow, Samples, is_filled, unpack
 from jaxbg.parts import Setting, setting, static
 
 Blocks: TypeAlias = Mapping[str, Block]
@@ -25,12 +24,7 @@ _FAR_SLOPE, _HEADROOM = 1 / 256, 30.0
 _LEAST_TOTAL = 1e-18
 
 
-class KernelState(NamedTuple):
-    rings: Rings
-    filled: Array
-
-
-class KernelDensity(Windowed):
+class KernelDensity(PackedWindow):
     """The score is −log f(x), where f(x) = 1/n Σᵢ N(x − xᵢ; H) and H is block diagonal:
 
     | `estimator`    | H, before each block's bandwidth scales it |
@@ -50,25 +44,13 @@ class KernelDensity(Windowed):
         "whose covariance shapes a kernel",
         choices=("fixed", "balloon", "sample_point", "hybrid"),
     )
-    exact: bool = static(False, "keep samples as float32: 3× the memory, but gradients reach them")
 
-    def init(self, measurement: Blocks) -> KernelState:
-        return KernelState(self.empty(pack(measurement, self.exact)), jnp.zeros((), jnp.float32))
-
-    def score(self, state: KernelState, measurement: Blocks) -> Array:
+    def score(self, state: Samples, measurement: Blocks) -> Array:
         chex.assert_rank(jax.tree.leaves(measurement), 0)
         total = self._sum(state, measurement, _normals(measurement), lambda position: True)
         return self._negative_log(total, state.filled, measurement)
 
-    def update(
-        self, state: KernelState, measurement: Blocks, learn: Array, tick: Array
-    ) -> KernelState:
-        chex.assert_rank([learn, tick, *jax.tree.leaves(measurement)], 0)
-        filled, learn = self.count_in(state.rings, state.filled, learn, tick, is_filled)
-        sample = pack(measurement, self.exact)
-        return KernelState(self.write(state.rings, sample, learn, tick), filled)
-
-    def draw(self, state: KernelState, measurement: Blocks, choice: Array, normals: Array) -> Array:
+    def draw(self, state: Samples, measurement: Blocks, choice: Array, normals: Array) -> Array:
         """The score of a point drawn from one kernel, or NaN if that slot is empty.
 
         `choice` is an integer that picks the slot, and `normals` are standard normal draws. The
@@ -87,19 +69,15 @@ class KernelDensity(Windowed):
         score = self._negative_log(total, state.filled - 1, measurement)
         return jnp.where(is_filled(sample) & (state.filled > 1), score, jnp.nan)
 
-    def background(self, state: KernelState, measurement: Blocks) -> tuple[Array, ...]:
+    def background(self, state: Samples, measurement: Blocks) -> tuple[Array, ...]:
         """The mean colour of the samples."""
         if not {"chroma", "intensity"} & set(measurement):
             raise JaxbgError("a kernel density with no chroma or intensity learns no background")
 
-        def levels(sample: tuple[Array, ...], position: Array) -> tuple[Array, ...]:
-            blocks = unpack(sample, measurement)
+        def levels(blocks: Blocks) -> tuple[Array, ...]:
             return blocks["chroma"][:3] if "chroma" in blocks else blocks["intensity"][:1]
 
-        # An empty slot holds black, so it adds nothing.
-        return tuple(
-            each / jnp.maximum(state.filled, 1) for each in self.total(state.rings, levels)
-        )
+        return self.average(state, measurement, levels)
 
     def _bandwidth(self, query: Normal, sample: Normal) -> tuple[Array, ...]:
         if self.estimator == "fixed":
@@ -109,7 +87,7 @@ class KernelDensity(Windowed):
         return tuple(map(jnp.add, first.covariance, second.covariance))
 
     def _sum(
-        self, state: KernelState, like: Blocks, query: Normals, counts: Callable[[Array], Any]
+        self, state: Samples, like: Blocks, query: Normals, counts: Callable[[Array], Any]
     ) -> Array:
         precision = {name: 0.5 / getattr(self, name) ** 2 for name in query}
 

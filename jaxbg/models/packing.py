@@ -1,16 +1,21 @@
 """Feature blocks as a few int32 words, because reading the window is what limits speed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
 
+import chex
+import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbg.features.blocks import Block, Stored
+from jaxbg.features.blocks import Stored
+from jaxbg.models.window import Rings, Windowed
+from jaxbg.parts import static
 
 _FILLED_BIT = 31
 
 
-def _places(blocks: Mapping[str, Block]) -> Iterator[tuple[str, Stored, int, int]]:
+def _places(blocks: Mapping[str, Any]) -> Iterator[tuple[str, Stored, int, int]]:
     """Each stored field with its block's name, its word and its lowest bit."""
     word, shift = 0, 0
     for name in sorted(blocks):
@@ -21,7 +26,7 @@ def _places(blocks: Mapping[str, Block]) -> Iterator[tuple[str, Stored, int, int
             shift += field.bits
 
 
-def pack(blocks: Mapping[str, Block], exact: bool) -> tuple[Array, ...]:
+def pack(blocks: Mapping[str, Any], exact: bool) -> tuple[Array, ...]:
     """A sample whose first word is negative. `exact` keeps one float32 a field instead."""
     if exact:
         values = [getattr(blocks[name], field.name) for name, field, _, _ in _places(blocks)]
@@ -38,7 +43,7 @@ def is_filled(sample: tuple[Array, ...]) -> Array:
     return sample[0] < 0
 
 
-def unpack(sample: tuple[Array, ...], like: Mapping[str, Block]) -> dict[str, Block]:
+def unpack(sample: tuple[Array, ...], like: Mapping[str, Any]) -> dict[str, Any]:
     """The blocks that `sample` holds, with the settings that `like` carries."""
     blocks = dict(like)
     for i, (name, field, word, shift) in enumerate(_places(like)):
@@ -49,3 +54,42 @@ def unpack(sample: tuple[Array, ...], like: Mapping[str, Block]) -> dict[str, Bl
             value = code.astype(jnp.float32) * field.step + field.low
         blocks[name] = blocks[name]._replace(**{field.name: value})
     return blocks
+
+
+class Samples(NamedTuple):
+    """`filled` slots of the rings hold a sample. `extra` is whatever else the model learns."""
+
+    rings: Rings
+    filled: Array
+    extra: Any = ()
+
+
+class PackedWindow(Windowed):
+    """A window of blocks: named tuples whose `stored()` lists the fields to keep."""
+
+    exact: bool = static(False, "keep samples as float32: larger, but gradients reach them")
+
+    def blocks(self, measurement: Any) -> Mapping[str, Any]:
+        return measurement
+
+    def init(self, measurement: Any) -> Samples:
+        sample = pack(self.blocks(measurement), self.exact)
+        return Samples(self.empty(sample), jnp.zeros((), jnp.float32))
+
+    def update(self, state: Samples, measurement: Any, learn: Array, tick: Array) -> Samples:
+        chex.assert_rank([learn, tick, *jax.tree.leaves(measurement)], 0)
+        filled, learn = self.count_in(state.rings, state.filled, learn, tick, is_filled)
+        rings = self.write(state.rings, pack(self.blocks(measurement), self.exact), learn, tick)
+        return state._replace(rings=rings, filled=filled)
+
+    def average(
+        self, state: Samples, measurement: Any, term: Callable[[dict[str, Any]], Any]
+    ) -> Any:
+        """The mean of `term(blocks)` over the samples."""
+
+        def if_filled(sample: tuple[Array, ...], position: Array) -> Any:
+            values = term(unpack(sample, self.blocks(measurement)))
+            return jax.tree.map(lambda value: jnp.where(is_filled(sample), value, 0), values)
+
+        totals = self.total(state.rings, if_filled)
+        return jax.tree.map(lambda total: total / jnp.maximum(state.filled, 1), totals)

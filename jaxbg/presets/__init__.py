@@ -5,7 +5,7 @@ from collections.abc import Callable
 from jaxbg.detector import Detector
 from jaxbg.errors import JaxbgError, suggest
 from jaxbg.presets.comparators import abramson, elgammal, kth_nearest, stauffer_grimson, subspace
-from jaxbg.presets.flagship import mittal
+from jaxbg.presets.flagship import default, fast, mittal
 from jaxbg.presets.pless import (
     constant_flow,
     constant_intensity,
@@ -20,6 +20,8 @@ from jaxbg.presets.pless import (
 PRESETS: dict[str, Callable[[], Detector]] = {
     preset.__name__: preset
     for preset in (
+        default,
+        fast,
         mittal,
         known_intensity,
         constant_intensity,

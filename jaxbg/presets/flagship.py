@@ -2,10 +2,36 @@
 
 from jaxbg.admission import Selective
 from jaxbg.cleanup import Smoothing
+from jaxbg.coarse import CoarseSelective
 from jaxbg.detector import Detector
-from jaxbg.features import ColourAndFlow
-from jaxbg.models import KernelDensity
-from jaxbg.thresholds import Sampled
+from jaxbg.features import Appearance, ColourAndFlow, WithMotion
+from jaxbg.grouping import Grouping
+from jaxbg.models import KernelDensity, MotionAware, Tolerant
+from jaxbg.thresholds import Habitual, Sampled
+
+
+def default() -> Detector:
+    """The most accurate: appearance that tolerates light and sway, and motion against the flow."""
+    return Detector(
+        features=WithMotion(Appearance()),
+        model=MotionAware(Tolerant(samples=32, strides=(2, 8, 24, 64))),
+        threshold=Habitual(),
+        cleanup=Grouping(),
+        admission=CoarseSelective(sure=0.3, patience=3000, cells=60),
+        resolution=240,
+    )
+
+
+def fast() -> Detector:
+    """For HD video and many cameras: `default` at half the resolution, without motion."""
+    return Detector(
+        features=Appearance(),
+        model=Tolerant(samples=16, strides=(4, 40)),
+        threshold=Habitual(),
+        cleanup=Grouping(cell=2, blur=1, close=0),
+        admission=CoarseSelective(sure=0.3, patience=3000, cells=60),
+        resolution=120,
+    )
 
 
 def mittal() -> Detector:

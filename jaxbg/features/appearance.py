@@ -1,0 +1,79 @@
+"""Measurements of which only one changes with the light, and motion to go with them."""
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxbg import imaging
+from jaxbg.features.base import Features
+from jaxbg.features.blocks import Stored
+from jaxbg.features.local import Jet
+from jaxbg.frames import brightness
+
+# Added to the brightness, so that ratios stay steady near black.
+PEDESTAL = 12.0
+# Ratios are clipped to what six bits hold. Larger ones are telling enough as they are.
+_STEP = 1 / 32
+_LIMIT = 31 * _STEP
+# The mean tint at which a frame counts as half grey.
+_HALF_GREY = 0.01
+
+
+class Look(NamedTuple):
+    """With Y = brightness + `PEDESTAL`: log Y and its gradient, and two opponent colours over Y.
+
+    `sensitivity` is 1 / Y, which turns levels into these units. `greyness` is shared by the whole
+    frame: 1 with no colour, as under infrared light, and near 0 with any.
+    """
+
+    level: Array
+    x: Array
+    y: Array
+    red: Array
+    blue: Array
+    sensitivity: Array
+    greyness: Array
+
+    @staticmethod
+    def stored() -> tuple[Stored, ...]:
+        ratios = (Stored(name, 6, _STEP, -_LIMIT) for name in ("x", "y", "red", "blue"))
+        return Stored("level", 7, 1 / 40, 2.48), *ratios
+
+    def colour(self) -> tuple[Array, Array, Array]:
+        """Back to R, G and B."""
+        lifted = jnp.exp(self.level)
+        middle = lifted * (1 - self.blue / 3) - PEDESTAL
+        half = lifted * self.red / 2
+        return middle + half, middle - half, middle + lifted * self.blue
+
+
+class Appearance(Features):
+    """One `Look`. `is_grey` is there, as None, only for video with one channel."""
+
+    def measure(self, frames: Array) -> dict[str, Any]:
+        picture = frames[-1]
+        lifted = brightness(picture) + PEDESTAL
+        level, sensitivity = jnp.log(lifted), 1 / lifted
+        r, g, b = picture if len(picture) == 3 else (picture[0],) * 3
+        ratios = (*imaging.gradient(level), (r - g) * sensitivity, (b - (r + g) / 2) * sensitivity)
+        x, y, red, blue = (imaging.materialised(jnp.clip(each, -_LIMIT, _LIMIT)) for each in ratios)
+        tint = (jnp.abs(red[::8]) + jnp.abs(blue[::8])).mean()
+        look = Look(level, x, y, red, blue, sensitivity, 1 / (1 + (tint / _HALF_GREY) ** 2))
+        return {"look": look, **({} if len(picture) == 3 else {"is_grey": None})}
+
+
+class WithMotion(Features):
+    """A pair: the measurement of `still`, and a `Jet` of the last two frames at half the size."""
+
+    still: Features
+
+    @property
+    def history(self) -> int:
+        return max(2, self.still.history)
+
+    def measure(self, frames: Array) -> tuple[Any, Jet]:
+        before, now = imaging.shrink(brightness(frames[-2:]), 2)
+        middle = (before + now) / 2
+        jet = Jet(middle, *imaging.differences(middle), now - before)
+        return self.still.measure(frames[-self.still.history :]), jet

@@ -1,0 +1,66 @@
+"""A hybrid kernel density that forgives shadows, changes of light and swaying edges."""
+
+from typing import Any
+
+import chex
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxbg.features.appearance import Look
+from jaxbg.imaging import materialised
+from jaxbg.models.packing import PackedWindow, Samples
+from jaxbg.parts import Setting, setting
+
+
+class Tolerant(PackedWindow):
+    """The score is −log of the mean of (1 + d)⁻⁴ over a window of `Look`s, where
+
+        d = min(`level` ΔL² / v, `light` + k ΔL²) + (`tint` / v + `steady_tint`) ‖Δc‖² + ‖Δ∇L‖² / v
+        v = (`noise` / Y)² + `floor`² + `sway`² ‖∇L(sample)‖² + `own_sway`² ‖∇L(query)‖²
+
+    As in Eq. 3, v holds the uncertainty of both measurements. The second term of the minimum
+    explains ΔL as a change of light, with k = `darker` or `lighter`. The heavy tail keeps scores
+    ordered far from the samples. Without colour to go on, d is multiplied by 1 + `grey`.
+    """
+
+    noise: Setting = setting(4.9, "the sensor's noise, levels", low=0, high=255)
+    floor: Setting = setting(0.061, "the least relative uncertainty", low=0.005, high=1)
+    sway: Setting = setting(0.63, "how far the samples' edges shift by chance, px", low=0, high=10)
+    own_sway: Setting = setting(0.3, "the same for the frame's edges, px", low=0, high=10)
+    level: Setting = setting(0.083, "weight of brightness, beside the gradient's 1", low=0, high=10)
+    tint: Setting = setting(0.25, "weight of colour, beside the gradient's 1", low=0, high=10)
+    steady_tint: Setting = setting(
+        12.0, "weight of colour whatever the uncertainty", low=0, high=1e3
+    )
+    light: Setting = setting(0.24, "the cost of any change of light", low=0, high=100)
+    darker: Setting = setting(2.6, "how that cost grows with a shadow's depth", low=0, high=1e3)
+    lighter: Setting = setting(6.1, "how that cost grows with brightening", low=0, high=1e3)
+    grey: Setting = setting(0.62, "extra weight of everything in a grey frame", low=0, high=10)
+
+    def blocks(self, measurement: dict[str, Any]) -> dict[str, Look]:
+        return {"look": measurement["look"]}
+
+    def score(self, state: Samples, measurement: dict[str, Any]) -> Array:
+        chex.assert_rank(jax.tree.leaves(measurement), 0)
+        query: Look = measurement["look"]
+        own = (self.noise * query.sensitivity) ** 2 + self.own_sway**2 * (query.x**2 + query.y**2)
+        own, weight = materialised(own + self.floor**2), 1 + self.grey * query.greyness
+
+        def kernel(blocks: dict[str, Look]) -> Array:
+            sample = blocks["look"]
+            variance = own + self.sway**2 * (sample.x**2 + sample.y**2)
+            level, x, y, red, blue = map(jnp.subtract, query[:5], sample[:5])
+            as_light = self.light + jnp.where(level < 0, self.darker, self.lighter) * level**2
+            scaled = (
+                jnp.minimum(self.level * level**2, variance * as_light)
+                + (self.tint + self.steady_tint * variance) * (red**2 + blue**2)
+                + (x**2 + y**2)
+            )
+            return (variance / (variance + weight * scaled)) ** 4
+
+        return -jnp.log(self.average(state, measurement, kernel) + 1e-12)
+
+    def background(self, state: Samples, measurement: dict[str, Any]) -> tuple[Array, ...]:
+        colour = self.average(state, measurement, lambda blocks: blocks["look"].colour())
+        return colour[:1] if "is_grey" in measurement else colour
