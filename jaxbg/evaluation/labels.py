@@ -1,8 +1,8 @@
 """CDnet's labels, and what each means for scoring."""
 
-import jax.numpy as jnp
-from jax import Array
-from jax.typing import ArrayLike
+from typing import Any
+
+import numpy as np
 
 from jaxbg.errors import JaxbgError
 
@@ -14,16 +14,16 @@ FOREGROUND = 255
 LABELS = (BACKGROUND, SHADOW, OUTSIDE, UNKNOWN, FOREGROUND)
 
 
-def classes(truth: ArrayLike, shape: tuple[int, ...]) -> tuple[Array, Array]:
+def classes(truth: Any, shape: tuple[int, ...]) -> tuple[Any, Any]:
     """Where truth is foreground, and where it is background. Unscored pixels are neither.
 
-    `truth` is boolean or holds CDnet's labels, and must have the `shape` of what it judges.
+    `truth` is a NumPy or JAX array, boolean or of CDnet's labels, with the `shape` of what it
+    judges.
     """
-    truth = jnp.asarray(truth)
     if truth.shape != shape:
         raise JaxbgError(f"Truth of shape {truth.shape} cannot judge a result of shape {shape}")
     if truth.dtype == bool:
         return truth, ~truth
-    if not jnp.issubdtype(truth.dtype, jnp.integer):
+    if not np.issubdtype(truth.dtype, np.integer):
         raise JaxbgError(f"Truth must be boolean or hold whole-number labels, not {truth.dtype}")
     return truth == FOREGROUND, (truth == BACKGROUND) | (truth == SHADOW)

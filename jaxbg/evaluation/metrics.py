@@ -1,11 +1,12 @@
 """CDnet's seven measures, from counts that can be gathered under `jit`."""
 
 import math
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import ArrayLike
 
 from jaxbg.errors import JaxbgError
@@ -49,7 +50,6 @@ class Counts(NamedTuple):
 class Confusion(NamedTuple):
     """Running counts of hits and errors: a pytree that `jit` and `lax.scan` can carry.
 
-    >>> import numpy as np
     >>> confusion = Confusion.empty().add(np.array([True, True]), np.array([255, 0]))
     >>> confusion.counts().measures().precision
     0.5
@@ -64,23 +64,32 @@ class Confusion(NamedTuple):
     @jax.jit
     def add(self, mask: ArrayLike, truth: ArrayLike) -> "Confusion":
         """Count a boolean mask, or a stack of them, against truth of the same shape."""
-        mask = jnp.asarray(mask)
-        if mask.dtype != bool:
-            raise JaxbgError(f"A mask must be boolean, not {mask.dtype}: try `mask == 255`")
-        foreground, background = classes(truth, mask.shape)
-        cases = [mask & foreground, mask & background, ~mask & foreground, ~mask & background]
-        return Confusion(self.tally.plus(jnp.stack([case.sum() for case in cases])))
+        return Confusion(self.tally.plus(jnp.stack(_cases(mask, truth))))
 
     def counts(self) -> Counts:
         return Counts(*self.tally.total().tolist())
 
 
 def count(masks: Iterable[ArrayLike], truths: Iterable[ArrayLike]) -> Counts:
-    """The counts over a whole clip, a frame at a time."""
-    confusion = Confusion.empty()
-    for mask, truth in zip(masks, truths, strict=True):
-        confusion = confusion.add(mask, truth)
-    return confusion.counts()
+    """The counts over a whole clip, a frame at a time. It uses NumPy, so it is not for `jit`."""
+    return total(_cases(*map(np.asarray, pair)) for pair in zip(masks, truths, strict=True))
+
+
+def total(many: Iterable[Sequence[int]]) -> Counts:
+    counts = np.zeros(len(Counts._fields), np.int64)
+    for each in many:
+        counts += each
+    return Counts(*counts.tolist())
+
+
+def _cases(mask: Any, truth: Any) -> list[Any]:
+    """The four counts, by the library that `mask` belongs to."""
+    if mask.dtype != bool:
+        raise JaxbgError(f"A mask must be boolean, not {mask.dtype}: try `mask == 255`")
+    foreground, background = classes(truth, mask.shape)
+    pixels_in = mask.__array_namespace__().count_nonzero
+    hits, false_alarms = pixels_in(mask & foreground), pixels_in(mask & background)
+    return [hits, false_alarms, pixels_in(foreground) - hits, pixels_in(background) - false_alarms]
 
 
 def _ratio(part: int, whole: int) -> float:

@@ -20,7 +20,7 @@ _COLOURS = np.array([[UNSCORED, UNSCORED], [REJECTION, FALSE_ALARM], [MISS, HIT]
 
 def error_picture(mask: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """RGB: hits white, false alarms orange, misses blue and unscored pixels grey."""
-    foreground, background = map(np.uint8, classes(truth, mask.shape))
+    foreground, background = classes(truth, mask.shape)
     return _COLOURS[2 * foreground + background, mask.astype(np.uint8)]
 
 

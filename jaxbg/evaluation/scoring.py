@@ -3,7 +3,7 @@
 import itertools
 import math
 import statistics
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +13,14 @@ from jaxbg.errors import JaxbgError
 from jaxbg.evaluation.curves import Curves, ScoreHistogram
 from jaxbg.evaluation.datasets import Clip
 from jaxbg.evaluation.labels import UNKNOWN
-from jaxbg.evaluation.metrics import Confusion, Counts, Measures
-from jaxbg.io.pixels import resize
+from jaxbg.evaluation.metrics import Counts, Measures, count, total
+from jaxbg.io.pixels import Size, resize, size_of
+from jaxbg.io.prefetch import prefetch
 from jaxbg.streaming import stream
 
-# Counting several frames in one call hides the call's cost.
+# Frames go in batches, which hides the cost of a compiled call or a change of thread.
 _BATCH_PIXELS = 1_300_000
+_LONGEST_BATCH = 32
 
 
 class Result(NamedTuple):
@@ -46,10 +48,17 @@ def evaluate(detector: Detector, clip: Clip, *, curves: bool = False) -> Score:
     return score(itertools.islice(detect(detector, clip), max(clip.truth) + 1), curves=curves)
 
 
-def detect(detector: Detector, clip: Clip) -> Generator[Result, None, None]:
-    for index, found in enumerate(stream(detector, clip.frames())):
+def detect(detector: Detector, clip: Clip) -> Iterator[Result]:
+    """Detection runs in a thread of its own, while this one reads truth and counts."""
+    detections, length = stream(detector, clip.frames()), _batch_length(clip.size)
+    batches = (batch for batch in iter(lambda: list(itertools.islice(detections, length)), []))
+    for index, found in enumerate(itertools.chain.from_iterable(prefetch(batches, depth=2))):
         mask, margin = np.asarray(found.mask), np.asarray(found.margin)
         yield Result(index, resize(mask, clip.size), margin, clip.truth.get(index))
+
+
+def _batch_length(size: Size) -> int:
+    return min(max(1, _BATCH_PIXELS // math.prod(size)), _LONGEST_BATCH)
 
 
 def recorded(masks: Mapping[int, np.ndarray], clip: Clip) -> Iterator[Result]:
@@ -58,21 +67,21 @@ def recorded(masks: Mapping[int, np.ndarray], clip: Clip) -> Iterator[Result]:
 
 
 def score(results: Iterable[Result], *, curves: bool = False) -> Score:
-    confusion, histogram = Confusion.empty(), ScoreHistogram.empty()
+    counts, histogram = total([]), ScoreHistogram.empty()
     for batch in _labelled_batches(results):
-        truth = np.stack([result.truth for result in batch])
-        confusion = confusion.add(np.stack([result.mask for result in batch]), truth)
+        masks, truths = [result.mask for result in batch], [result.truth for result in batch]
+        counts = total([counts, count(masks, truths)])
         if curves:
-            margins = [resize(result.margin, truth.shape[:0:-1]) for result in batch]
-            histogram = histogram.add(np.stack(margins), truth)
-    return Score(confusion.counts(), histogram.curves() if curves else None)
+            margins = [resize(result.margin, size_of(result.mask)) for result in batch]
+            histogram = histogram.add(np.stack(margins), np.stack(truths))
+    return Score(counts, histogram.curves() if curves else None)
 
 
 def _labelled_batches(results: Iterable[Result]) -> Iterator[list[Any]]:
-    """Batches of one length, so that one program counts them all."""
+    """Batches of one length, so that one program bins them all."""
     labelled = (result for result in results if result.truth is not None)
     for first in labelled:
-        length = max(1, _BATCH_PIXELS // first.mask.size)
+        length = _batch_length(size_of(first.mask))
         batch = [first, *itertools.islice(labelled, length - 1)]
         unscored = first._replace(truth=np.full(first.mask.shape, UNKNOWN, np.uint8))
         yield batch + [unscored] * (length - len(batch))
