@@ -1,5 +1,6 @@
 """Which settings are tuned, and by which route each reaches the margin."""
 
+import re
 from collections.abc import Iterable
 
 import jax
@@ -36,6 +37,12 @@ def direct_settings(detector: Detector) -> list[str]:
         for path, read in zip(paths, is_read, strict=False)
         if read
     ]
+
+
+def usual(detector: Detector) -> list[str]:
+    """The default choice. It leaves out inner parts, such as the flow's many constants."""
+    own = re.compile(r"(features|model|admission)\.\w+")
+    return direct_settings(detector) + list(filter(own.fullmatch, float_settings(detector)))
 
 
 def level_setting(detector: Detector) -> str:

@@ -24,7 +24,7 @@ from jaxbg.detector import (
     observe,
     report,
 )
-from jaxbg.evaluation.metrics import Confusion, Counts
+from jaxbg.evaluation.metrics import Counts, count, total
 from jaxbg.tuning.footage import Footage
 
 # A labelled frame is cached with those just before it, which clean-up in time needs.
@@ -70,9 +70,9 @@ class Player:
         size = CONTEXT * (
             memory.size_in_bytes(moment) + slopes * memory.size_in_bytes(moment.excess)
         )
-        count = max(1, min(budget // size, MOST_WINDOWS, len(footage.fit)))
+        windows = max(1, min(budget // size, MOST_WINDOWS, len(footage.fit)))
         self._cached = [
-            footage.fit[int((i + 0.5) * len(footage.fit) / count)] for i in range(count)
+            footage.fit[int((i + 0.5) * len(footage.fit) / windows)] for i in range(windows)
         ]
         self._blank = moment
 
@@ -80,14 +80,14 @@ class Player:
         """Count the hard mask's errors on both stretches, from the clip's first frame."""
         footage = self.footage
         moments = self._room_for(self._blank)
-        confusions = [Confusion.empty(), Confusion.empty()]
+        counts = [total([]), total([])]
         stretch_of = dict.fromkeys(footage.fit, 0) | dict.fromkeys(footage.validation, 1)
         for index, mask, moment in self._run(detector, footage.validation[-1]):
             self._keep(moments, index, moment)
             if (stretch := stretch_of.get(index)) is not None:
-                confusions[stretch] = confusions[stretch].add(mask, footage.truth(index))
+                counts[stretch] = total([counts[stretch], count([mask], [footage.truth(index)])])
         truth = np.stack([footage.truth(index) for index in self._cached])
-        fit, validation = (confusion.counts() for confusion in confusions)
+        fit, validation = counts
         return Replay(fit, validation, jax.device_put(Cache(moments, truth, {})))
 
     def excess(self, detector: Detector) -> np.ndarray:

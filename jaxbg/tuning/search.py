@@ -20,8 +20,8 @@ from jaxbg.tuning.replay import Cache, Player
 # A secant spans about a doubling: far enough to see past the noise of hard decisions.
 _SECANT = 0.7
 _RATE = 0.25
-# A descent that removes less than this share of the cost is not repeated.
-_WORTHWHILE = 0.02
+# A descent, or a far dearer round, that removes less than this share of the cost is not repeated.
+_WORTHWHILE_DESCENT, _WORTHWHILE_ROUND = 0.02, 0.25
 
 
 class Trial(NamedTuple):
@@ -71,56 +71,63 @@ class Search:
     def run(self, detector: Detector, rounds: int) -> None:
         self._announce("running the detector as given")
         self._here = self._visit(detector)
-        self._settle(attempts=2 if self._indirect else rounds + 2)
+        self._settle(runs=2 if self._indirect else 4)
         for _ in range(rounds):
-            if self._secants:
-                self._explore()
+            cost = self._here.trial.fit_cost
+            self._explore()
+            if self._here.trial.fit_cost >= (1 - _WORTHWHILE_ROUND) * cost:
+                return
 
-    def _settle(self, attempts: int) -> None:
+    def _settle(self, runs: int) -> None:
         """Tune the direct settings. They change what is learnt, so one descent is not enough."""
-        rate = _RATE
-        for _ in range(attempts if self._direct else 0):
+        rate, last_run = _RATE, len(self.trials) + runs
+        while self._direct and len(self.trials) < last_run:
             start = self._here
             move = self._descend(start, {}, rate)
             if not self._accept(self._visit(start.moved(move))):
                 halved = jax.tree.map(lambda coordinate: coordinate / 2, move)
                 self._accept(self._visit(start.moved(halved)))
                 rate /= 2
-            elif self._here.trial.fit_cost > (1 - _WORTHWHILE) * start.trial.fit_cost:
+            elif self._here.trial.fit_cost > (1 - _WORTHWHILE_DESCENT) * start.trial.fit_cost:
                 return
             rate /= 2
 
     def _explore(self) -> None:
         """Move every setting at once, with scores taken as linear in the indirect ones."""
-        start, bounds = self._here, {}
+        start = self._here
+        self._measure_slopes(start)
+        for _ in range(2 if self._secants else 0):
+            move = self._descend(start, self._secants, _RATE / 2)
+            there = self._visit(start.moved(move))
+            improved = self._accept(there)
+            if self._direct:
+                polish = self._descend(there, {}, _RATE / 2)
+                improved |= self._accept(self._visit(there.moved(polish)))
+            for path, secant in self._secants.items():
+                length = abs(secant) if improved else abs(secant) / 2
+                self._secants[path] = math.copysign(length, float(move.shifts[path]))
+            if improved:
+                return
+
+    def _measure_slopes(self, position: _Position) -> None:
+        """One run for each indirect setting, which also shows what it does through hard choices."""
         for path, secant in list(self._secants.items()):
             self._announce(f"measuring the effect of {path}")
-            below, above = start.room(path)
+            below, above = position.room(path)
             secant = secant if below <= secant <= above else -secant
-            nudged = start.moved(Move({path: jnp.float32(secant)}, {}))
-            for player, cache in zip(self._players, start.caches, strict=True):
+            nudged = position.moved(Move({path: jnp.float32(secant)}, {}))
+            for player, cache in zip(self._players, position.caches, strict=True):
                 cache.slopes[path] = (player.excess(nudged) - cache.moments.excess) / secant
-            if any(cache.slopes[path].any() for cache in start.caches):
-                bounds[path] = max(below, -abs(secant)), min(above, abs(secant))
-            else:
+            if not any(cache.slopes[path].any() for cache in position.caches):
                 del self._secants[path]
-        move = self._descend(start, bounds, _RATE / 2)
-        there = self._visit(start.moved(move))
-        improved = self._accept(there)
-        if self._direct:
-            polish = self._descend(there, {}, _RATE / 2)
-            improved |= self._accept(self._visit(there.moved(polish)))
-        for path, secant in self._secants.items():
-            length = abs(secant) if improved else abs(secant) / 2
-            self._secants[path] = math.copysign(length, float(move.shifts[path]))
 
-    def _descend(
-        self, position: _Position, indirect: Mapping[str, tuple[float, float]], rate: float
-    ) -> Move:
-        """`indirect` bounds the indirect settings that may move."""
+    def _descend(self, position: _Position, secants: Mapping[str, float], rate: float) -> Move:
+        """An indirect setting may move as far as its secant's length, if it has one."""
         self._announce("following the gradient")
-        bounds = {path: position.room(path) for path in self._direct}
-        bounds |= dict.fromkeys(self._indirect, (0.0, 0.0)) | dict(indirect)
+        bounds = {path: position.room(path) for path in position.axes}
+        for path in self._indirect:
+            (below, above), reach = bounds[path], abs(secants.get(path, 0.0))
+            bounds[path] = max(below, -reach), min(above, reach)
         for cache in position.caches:
             # Every descent has the same slopes, so that one compiled program serves them all.
             flat = jnp.zeros_like(cache.moments.excess)
@@ -145,7 +152,7 @@ class Search:
         self._announce("checked by a full re-run")
         # A threshold's natural unit is how far scores typically lie from it.
         excess = float(np.median(np.abs(caches[0].moments.excess))) or 1.0
-        entries = parts.settings(detector)
+        entries = parts.settings(self.trials[0].detector)
         axes = {
             path: Axis.of(entries[path], excess if path.startswith("threshold.") else 1.0)
             for path in [*self._direct, *self._indirect]

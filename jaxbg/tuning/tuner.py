@@ -36,7 +36,7 @@ def tune(
     threshold_map: bool = False,
     loss: Loss | None = None,
     validation: float = 0.3,
-    rounds: int = 2,
+    rounds: int = 3,
     steps: int = 60,
     cache_bytes: int = 2**29,
     seed: int = 0,
@@ -49,14 +49,14 @@ def tune(
         clips: from `jaxbg.evaluation.datasets`. Truth may cover only a few frames. With
             `false_alarm`, a clip with no truth is taken to show only background.
         settings: dotted paths, or parts such as "cleanup". By default, the `direct_settings` and
-            those of the features, the model and the admission rule; with no foreground to learn
+            the features', model's and admission rule's own; with no foreground to learn
             from, the threshold's level alone.
         false_alarm: the share of background pixels that the mask may mark. With foreground, misses
             are minimised under this cap; without, it is the target. By default F is maximised.
         threshold_map: give each pixel its own threshold. The result then fits one frame size.
         loss: replaces the smooth loss that is followed, but not the hard count that judges.
         validation: the share of each clip's labelled frames, at its end, that is not fitted to.
-        rounds: how often the effect of each indirect setting is measured, by one run each.
+        rounds: the most times that each indirect setting's effect is measured, by one run each.
         steps: gradient steps between two full re-runs.
         cache_bytes: the most that a cache of scores takes, and the most that kept frames take.
         seed: of the order in which cached frames are drawn.
@@ -80,11 +80,8 @@ def tune(
     has_foreground = any(each.has_foreground for each in footage)
     aim = objective(has_foreground, false_alarm, loss)
 
-    direct = choice.direct_settings(detector)
     if settings is None:
-        learning = choice.float_settings(detector)
-        learning = [path for path in learning if not path.startswith(("threshold.", "cleanup."))]
-        settings = direct + learning if has_foreground else [choice.level_setting(detector)]
+        settings = choice.usual(detector) if has_foreground else [choice.level_setting(detector)]
     maps = [choice.level_setting(detector)] if threshold_map else []
     settings = list(dict.fromkeys([*settings, *maps]))
     if not settings:
@@ -92,6 +89,7 @@ def tune(
     if maps and len({each.first.shape[:2] for each in footage}) > 1:
         raise JaxbgError("a threshold map belongs to one camera, but the clips differ in size")
 
+    direct = choice.direct_settings(detector)
     indirect = [path for path in settings if path not in direct]
     search = Search(
         [Player(each, detector, len(indirect), budget) for each in footage],

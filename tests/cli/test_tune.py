@@ -61,7 +61,7 @@ def test_an_interrupt_saves_the_best_so_far(monkeypatch, capsys):
 
     monkeypatch.setattr(jaxbg.tuning, "tune", interrupted)
     assert main([*TUNE, "clip", "--quick"]) == 130
-    assert f_measure("tuned.json", capsys) > 0.5
+    assert f_measure("tuned.json", capsys) > f_measure("blind.json", capsys)
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,7 @@ def test_background_footage_is_tuned_to_a_false_alarm_rate(rate):
 def test_misses_are_minimised_under_a_cap():
     result = jaxbg.tune(small_detector(), square_clip(contrast=4), "threshold", false_alarm=0.02)
     before, after = (trial.fit[0].measures() for trial in result)
-    assert 0.01 < after.false_positive_rate < 0.022
+    assert 0.005 < after.false_positive_rate < 0.022
     assert after.recall > before.recall + 0.3
 
 

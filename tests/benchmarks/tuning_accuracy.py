@@ -1,0 +1,59 @@
+"""Does tuning help on a stretch that it never saw, and more than a search over one threshold?
+
+JAXBG_DATA=... python -m tests.benchmarks.tuning_accuracy [MODEL ...]
+"""
+
+import argparse
+import time
+
+import numpy as np
+from tabulate import tabulate
+
+import jaxbg
+from jaxbg.evaluation import scoring
+from jaxbg.parts import settings
+from jaxbg.tuning.choice import level_setting
+from tests.benchmarks.stretches import DYNAMIC, f_measure, in_memory, split, ten_frames
+
+
+def threshold_sweep(detector, clip, stretches):
+    """F on each stretch, by row, for each of nine thresholds. The fifth is the preset's."""
+    path, steps = level_setting(detector), np.array([-4, -3, -2, -1, 0, 1, 2, 4, 6])
+    value = settings(detector)[path].value
+    levels = value * 2 ** (steps / 2) if path == "threshold.level" else value + 1.5 * steps
+    columns = []
+    for level in levels:
+        results = list(scoring.detect(jaxbg.replace(detector, {path: level}), clip))
+        scores = [scoring.score(results[index] for index in part.truth) for part in stretches]
+        columns.append([score.measures.f_measure for score in scores])
+    return np.transpose(columns)
+
+
+def compare(model, name, threshold_map):
+    """Test F as given; then searched and tuned, with all labels and with ten."""
+    detector, clip = jaxbg.presets.named(model), in_memory(name, scale=0.5)
+    labelled, test = split(clip)
+    label_sets = [labelled, ten_frames(labelled)]
+    *seen, unseen = threshold_sweep(detector, clip, [*label_sets, test])
+    row = [unseen[4]]
+    for labels, sweep in zip(label_sets, seen, strict=True):
+        began = time.process_time()
+        tuned = jaxbg.tune(detector, labels, threshold_map=threshold_map, rounds=1).detector
+        seconds = time.process_time() - began
+        row += [unseen[sweep.argmax()], f_measure(tuned, test)]
+        print(model, name, np.round(row, 3), f"tuned in {seconds:.0f} CPU s", flush=True)
+    return row
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=["gaussian", "stauffer_grimson", "mittal"])
+    parser.add_argument("--threshold-map", action="store_true")
+    args = parser.parse_args()
+    cases = [(model, name) for model in args.models for name in DYNAMIC]
+    scores = np.array([compare(*case, args.threshold_map) for case in cases])
+    removed = (scores - scores[:, :1]) / (1 - scores[:, :1])
+    rows = [[*case, *row] for case, row in zip(cases, scores, strict=True)]
+    rows += [["mean F", "", *scores.mean(0)], ["error removed", "", *removed.mean(0)]]
+    headers = ["Model", "Clip", "Preset", "Search", "Tuned", "Search, 10", "Tuned, 10"]
+    print(tabulate(rows, headers, "github", floatfmt=".3f"))
