@@ -41,7 +41,7 @@ class Subspace(ImageModel):
     """
 
     rate: Setting = setting(0.01, "the least weight of a new frame", low=0, high=1)
-    noise: Setting = setting(3.0, "its square is added to the usual error, levels", low=0.01)
+    noise: Setting = setting(7.0, "its square is added to the usual error, levels", low=0.01)
     limit: Setting = setting(2.5, "σ at which a coefficient is clipped before predicting", low=0)
     block: int = static(8, "side of a block, px", low=2, high=32)
     components: int = static(4, "principal components of a block", low=1, high=12)

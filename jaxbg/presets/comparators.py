@@ -18,7 +18,7 @@ def elgammal() -> Detector:
 
 def subspace() -> Detector:
     """Monnet's prediction of each image block from its principal components."""
-    return plain(TwoPictures(), Subspace(), level=9)
+    return plain(TwoPictures(), Subspace(), level=5)
 
 
 def kth_nearest() -> Detector:

@@ -13,4 +13,6 @@ def plain(
 ) -> Detector:
     """One threshold for all pixels, and the coarse clean-up and admission."""
     admission = CoarseSelective() if selective else Admission()
-    return Detector(features, model, Fixed(relative, level), CoarseSmoothing(), admission)
+    # A margin that is not relative is in nats.
+    cleanup = CoarseSmoothing() if relative else CoarseSmoothing(softness=2)
+    return Detector(features, model, Fixed(relative, level), cleanup, admission)

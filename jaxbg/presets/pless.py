@@ -25,7 +25,7 @@ def known_intensity(background: Any = None, space: str = "rgb") -> Detector:
             raise JaxbgError(f"a colour is one level or (R, G, B), not {background!r}")
         red, green, blue = np.broadcast_to(levels, (3, *np.shape(levels)[1:]))
         model = model.replace(red=red, green=green, blue=blue)
-    return plain(Colour(), model, level=20, selective=False)
+    return plain(Colour(), model, level=45, selective=False)
 
 
 def constant_intensity() -> Detector:
@@ -41,12 +41,12 @@ def intensity_variance() -> Detector:
 
 def gaussian() -> Detector:
     """One Gaussian over brightness and its derivatives in space and time."""
-    return plain(Derivatives(), Gaussian(), level=20)
+    return plain(Derivatives(), Gaussian(noise=5, rate=0.01), level=16)
 
 
 def multiple_gaussians() -> Detector:
     """Three Gaussians over brightness and its derivatives, fitted by streaming EM."""
-    return plain(Derivatives(), Mixture(Gaussian()), level=16)
+    return plain(Derivatives(), Mixture(Gaussian(noise=4)), level=16)
 
 
 def constant_flow() -> Detector:
@@ -61,4 +61,4 @@ def multiple_flows() -> Detector:
 
 def linear_prediction() -> Detector:
     """The error in predicting brightness from its last few values: for periodic change."""
-    return plain(RecentLevels(), LinearPrediction(), level=400)
+    return plain(RecentLevels(), LinearPrediction(noise=12), level=700)
