@@ -15,7 +15,7 @@ from jaxbg.errors import JaxbgError
 if TYPE_CHECKING:
     from jaxbg.detector import Detector
 
-DEFAULT_MODEL = "mittal"
+DEFAULT_MODEL = "default"
 
 
 def positive(text: str) -> float:
@@ -48,7 +48,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model",
         metavar="NAME",
-        help=f"a preset, or a .json file of settings (default: {DEFAULT_MODEL})",
+        help=f"a preset, or a .json file of settings (without it: {DEFAULT_MODEL!r})",
     )
     add_set(parser)
 
