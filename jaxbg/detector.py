@@ -136,7 +136,7 @@ def observe(detector: Detector, state: State, frame: Array) -> Observation:
     if jnp.issubdtype(frame.dtype, jnp.floating):
         seen = ~jnp.isnan(picture).any(0)
         picture = select(seen, picture, state.history[-1])
-    history = imaging.materialised(jnp.concatenate([state.history[1:], picture[None]]))
+    history = jnp.concatenate([state.history[1:], picture[None]])
     measurement = detector.features.measure(history)
     score = imaging.materialised(detector.model.on_image("score", state.model, measurement))
     chex.assert_shape(score, picture.shape[1:])

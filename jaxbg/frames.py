@@ -56,7 +56,7 @@ def to_levels(frame: Array, factor: int = 1) -> Array:
     channels = layout(frame.shape)[2]
     if factor == 1:
         levels = _levels(frame).reshape(*frame.shape[:2], channels)
-        return materialised(jnp.stack([levels[..., c] for c in range(channels)]))
+        return jnp.stack([materialised(levels[..., c]) for c in range(channels)])
     # Sums run along the interleaved rows, so only the small result is gathered into planes.
     rows = fill_blocks(frame, factor, [0]).reshape(-1, factor, frame.shape[1], channels)
     sums = materialised(_total([_levels(rows[:, i]) for i in range(factor)]))
@@ -64,7 +64,7 @@ def to_levels(frame: Array, factor: int = 1) -> Array:
     span = sums.shape[1] - (factor - 1) * channels
     sums = materialised(_total([sums[:, i * channels :][:, :span] for i in range(factor)]))
     planes = [lax.slice_in_dim(sums, c, None, factor * channels, 1) for c in range(channels)]
-    return materialised(jnp.stack(planes) / factor**2)
+    return jnp.stack([materialised(plane / factor**2) for plane in planes])
 
 
 def _total(terms: list[Array]) -> Array:

@@ -16,7 +16,7 @@ from jaxbg.detector import Detection, Detector, State, advance, init
 from jaxbg.errors import JaxbgError
 
 # Enough to hide the cost of a call, and few enough for a chunk's results to stay in the cache.
-_CHUNK_PIXELS = 1_300_000
+_CHUNK_PIXELS = 650_000
 _LONGEST_CHUNK = 32
 
 

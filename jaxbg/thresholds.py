@@ -73,9 +73,9 @@ class Habitual(Threshold):
     It starts lower, because a young model has learnt whatever was moving at the start.
     """
 
-    base: Setting = setting(3.4, "the level where the background always fits", low=0.1, high=100)
-    gain: Setting = setting(1.0, "how far the level follows the mean score", low=0, high=10)
-    youth: Setting = setting(0.2, "the first level is divided by 1 + this", low=0, high=10)
+    base: Setting = setting(3.5, "the level where the background always fits", low=0.1, high=100)
+    gain: Setting = setting(0.8, "how far the level follows the mean score", low=0, high=10)
+    youth: Setting = setting(0.15, "the first level is divided by 1 + this", low=0, high=10)
     rate: Setting = setting(0.01, "the least weight of a new score", low=0, high=1)
 
     @property

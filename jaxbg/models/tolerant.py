@@ -24,19 +24,19 @@ class Tolerant(PackedWindow):
     ordered far from the samples. Without colour to go on, d is multiplied by 1 + `grey`.
     """
 
-    noise: Setting = setting(4.9, "the sensor's noise, levels", low=0, high=255)
-    floor: Setting = setting(0.061, "the least relative uncertainty", low=0.005, high=1)
-    sway: Setting = setting(0.63, "how far the samples' edges shift by chance, px", low=0, high=10)
-    own_sway: Setting = setting(0.3, "the same for the frame's edges, px", low=0, high=10)
-    level: Setting = setting(0.083, "weight of brightness, beside the gradient's 1", low=0, high=10)
-    tint: Setting = setting(0.25, "weight of colour, beside the gradient's 1", low=0, high=10)
+    noise: Setting = setting(2.8, "the sensor's noise, levels", low=0, high=255)
+    floor: Setting = setting(0.067, "the least relative uncertainty", low=0.005, high=1)
+    sway: Setting = setting(0.59, "how far the samples' edges shift by chance, px", low=0, high=10)
+    own_sway: Setting = setting(0.36, "the same for the frame's edges, px", low=0, high=10)
+    level: Setting = setting(0.155, "weight of brightness, beside the gradient's 1", low=0, high=10)
+    tint: Setting = setting(0.2, "weight of colour, beside the gradient's 1", low=0, high=10)
     steady_tint: Setting = setting(
-        12.0, "weight of colour whatever the uncertainty", low=0, high=1e3
+        10.0, "weight of colour whatever the uncertainty", low=0, high=1e3
     )
-    light: Setting = setting(0.24, "the cost of any change of light", low=0, high=100)
-    darker: Setting = setting(2.6, "how that cost grows with a shadow's depth", low=0, high=1e3)
-    lighter: Setting = setting(6.1, "how that cost grows with brightening", low=0, high=1e3)
-    grey: Setting = setting(0.62, "extra weight of everything in a grey frame", low=0, high=10)
+    light: Setting = setting(0.16, "the cost of any change of light", low=0, high=100)
+    darker: Setting = setting(3.3, "how that cost grows with a shadow's depth", low=0, high=1e3)
+    lighter: Setting = setting(19.0, "how that cost grows with brightening", low=0, high=1e3)
+    grey: Setting = setting(1.0, "extra weight of everything in a grey frame", low=0, high=10)
 
     def blocks(self, measurement: dict[str, Any]) -> dict[str, Look]:
         return {"look": measurement["look"]}

@@ -14,10 +14,10 @@ def default() -> Detector:
     """The most accurate: appearance that tolerates light and sway, and motion against the flow."""
     return Detector(
         features=WithMotion(Appearance()),
-        model=MotionAware(Tolerant(samples=32, strides=(2, 8, 24, 64))),
+        model=MotionAware(Tolerant(samples=30, strides=(3, 12, 48))),
         threshold=Habitual(),
         cleanup=Grouping(),
-        admission=CoarseSelective(sure=0.3, patience=3000, cells=60),
+        admission=CoarseSelective(sure=-0.3, patience=3000, guard=2),
         resolution=240,
     )
 
@@ -28,8 +28,8 @@ def fast() -> Detector:
         features=Appearance(),
         model=Tolerant(samples=16, strides=(4, 40)),
         threshold=Habitual(),
-        cleanup=Grouping(cell=2, blur=1, close=0),
-        admission=CoarseSelective(sure=0.3, patience=3000, cells=60),
+        cleanup=Grouping(half_cell=1, blur=1, bias=-0.5, rough=5, flicker=2.8),
+        admission=CoarseSelective(sure=-0.3, patience=3000, guard=2),
         resolution=120,
     )
 
