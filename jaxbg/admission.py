@@ -6,7 +6,6 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbg import imaging
-from jaxbg.cleanup import Evidence
 from jaxbg.frames import brightness
 from jaxbg.parts import Part, Setting, setting, static
 
@@ -17,16 +16,21 @@ class Admission(Part):
     def init(self, picture: Array) -> Any:
         return ()
 
-    def admit(self, state: Any, margin: Array, evidence: Evidence) -> tuple[Any, Array]:
-        """The new state, and which pixels may be learnt."""
+    def admit(self, state: Any, margin: Array, alarms: Array, picture: Array) -> tuple[Any, Array]:
+        """The new state, and which pixels may be learnt.
+
+        `margin` comes after clean-up and `alarms` is the margin before it.
+        """
         return state, jnp.ones(margin.shape, bool)
 
 
 class SelectiveState(NamedTuple):
-    """How long each pixel has been held out, and the background's brightness."""
+    """A pixel is learnt once its `age` reaches 1. `credit` follows its best outline verdicts."""
 
     age: Array
     credit: Array
+    alarmed: Array
+    flicker: Array
     background: Array
 
 
@@ -37,51 +41,56 @@ class Selective(Admission):
     One whose outline does not is a ghost or a change of light, and is held out for `haste`.
     """
 
-    sure: Setting = setting(0.0, "weaker margins than this are learnt", low=-1, high=2)
-    patience: Setting = setting(1500.0, "frames for which an object stays out", low=1, high=1e7)
-    haste: Setting = setting(5.0, "frames for which a ghost stays out", low=1, high=1e7)
+    sure: Setting = setting(0.0, "weaker margins than this are learnt", low=-0.9, high=2)
+    patience: Setting = setting(1500.0, "frames for which an object stays out", low=1, high=1e6)
+    haste: Setting = setting(5.0, "frames for which a ghost stays out", low=1, high=1e6)
     outline: Setting = setting(0.1, "the least outline verdict of an object", low=-1, high=1)
     loyalty: Setting = setting(4.0, "weight of a pixel's past verdicts", low=0, high=10)
-    upheaval: Setting = setting(0.6, "learn everything if this share is foreground", low=0, high=1)
+    flicker: Setting = setting(0.0, "weight against alarms that come and go", low=0, high=1e4)
+    upheaval: Setting = setting(0.6, "nothing is an object if this share is", low=0, high=1)
     guard: int = static(1, "radius around an object that is not learnt, px", low=0, high=32)
 
     def init(self, picture: Array) -> SelectiveState:
-        return SelectiveState(*jnp.zeros((2, *picture.shape[1:]), jnp.float32), brightness(picture))
+        zeros = jnp.zeros(picture.shape[1:], jnp.float32)
+        return SelectiveState(zeros, zeros, zeros, zeros, picture)
 
     def admit(
-        self, state: SelectiveState, margin: Array, evidence: Evidence
+        self, state: SelectiveState, margin: Array, alarms: Array, picture: Array
     ) -> tuple[SelectiveState, Array]:
-        level = brightness(evidence.picture)
         # Lone alarms are learnt, or the threshold would never see its own tail.
         crowding = imaging.box((margin > self.sure).astype(jnp.float32), 2)
         blocked = imaging.dilate(crowding, self.guard) > 0.4
-        verdict = outline_verdict(crowding, level, state.background)
-        credit = jnp.where(
-            blocked,
-            state.credit + 0.02 * jnp.maximum(verdict - state.credit, 0),
-            0.9 * state.credit,
-        )
-        is_object = verdict + self.loyalty * credit > self.outline
+        verdict = outline_verdict(crowding, picture, state.background)
+        credit = state.credit + _CREDIT_RATE * jnp.maximum(verdict - state.credit, 0)
+        credit = jnp.where(blocked, credit, _KEPT_WHEN_CLEAR * state.credit)
+        alarmed = (alarms > 0).astype(jnp.float32)
+        changed = imaging.blur(jnp.abs(alarmed - state.alarmed), 2)
+        flicker = state.flicker + _FLICKER_RATE * (changed - state.flicker)
+        is_object = verdict + self.loyalty * credit - self.flicker * flicker**2 > self.outline
         is_object &= crowding.mean() < self.upheaval
         ageing = 1 / jnp.where(is_object, self.patience, jnp.minimum(self.haste, self.patience))
-        age = imaging.materialised(
-            jnp.where(blocked, jnp.minimum(state.age + ageing, 2), 0.9 * state.age)
-        )
+        age = jnp.where(blocked, jnp.minimum(state.age + ageing, 2), _KEPT_WHEN_CLEAR * state.age)
+        age = imaging.materialised(age)
         admitted = ~blocked | (age >= 1)
-        background = state.background + jnp.where(admitted, 0.1 * (level - state.background), 0)
-        return SelectiveState(age, credit, background), admitted
+        change = jnp.where(admitted, _BACKGROUND_RATE * (picture - state.background), 0)
+        return SelectiveState(age, credit, alarmed, flicker, state.background + change), admitted
+
+
+_CREDIT_RATE, _FLICKER_RATE, _BACKGROUND_RATE, _KEPT_WHEN_CLEAR = 0.02, 0.03, 0.1, 0.9
+# Verdicts are pooled on a grid with about this many cells along the frame's short side.
+_CELLS = 30
 
 
 def outline_verdict(region: Array, frame: Array, background: Array) -> Array:
-    """Near 1 where nearby outlines of `region` are edges of the frame, and -1 of the background."""
+    """Near 1 where nearby outlines of `region` are edges of the frame, and -1 of the background.
+
+    Contrast is taken across the outline, in the logarithm of each channel, so that a change of
+    light leaves it alone.
+    """
     across, down = imaging.differences(region)
-
-    def contrast(level: Array) -> Array:
-        x, y = imaging.differences(imaging.blur(jnp.log(level + 20), 1))
-        return jnp.abs(x * across + y * down)
-
-    now, before = contrast(frame), contrast(background)
-    cell = max(1, min(region.shape) // 30)
+    x, y = imaging.differences(imaging.blur(jnp.log(jnp.stack([frame, background]) + 20), 1))
+    now, before = brightness(jnp.abs(x * across + y * down))
+    cell = max(1, min(region.shape) // _CELLS)
     cells = imaging.shrink(jnp.stack([now - before, now + before]), cell)
     lead, total = imaging.blur(cells, 6) + imaging.box(imaging.box(cells, 3), 3)
     return imaging.enlarge(lead / (total + 1e-6), cell, region.shape)

@@ -40,10 +40,9 @@ class CoarseSelective(Selective):
     def init(self, picture: Array) -> Any:
         return super().init(self._sampled(picture))
 
-    def admit(self, state: Any, margin: Array, evidence: Evidence) -> tuple[Any, Array]:
+    def admit(self, state: Any, margin: Array, alarms: Array, picture: Array) -> tuple[Any, Array]:
         cell, (height, width) = _cell(margin.shape, self.cells), margin.shape
-        coarse = Evidence(*map(self._sampled, evidence))
-        state, admitted = super().admit(state, self._sampled(margin), coarse)
+        state, admitted = super().admit(state, *map(self._sampled, (margin, alarms, picture)))
         rows = imaging.materialised(jnp.repeat(jnp.float32(admitted), cell, imaging.COLUMNS))
         return state, jnp.repeat(rows, cell, imaging.ROWS)[:height, :width] > 0
 

@@ -174,7 +174,10 @@ def absorb(
         learn = frozen == 0
     # Until the history holds real frames, motion and time derivatives are not real either.
     learn &= seen & (state.count >= detector.features.history - 1)
-    admission, admitted = detector.admission.admit(state.admission, margin, evidence)
+    alarms = detector.threshold.margin(state.threshold, evidence.score)
+    admission, admitted = detector.admission.admit(
+        state.admission, margin, alarms, evidence.picture
+    )
     admitted &= learn
     scored = admitted & (state.learnt >= detector.model.warmup)
     lesson = Lesson(evidence.score, scored, state.learnt, detector.model, state.model, measurement)

@@ -17,7 +17,7 @@ def default() -> Detector:
         model=MotionAware(Tolerant(samples=30, strides=(3, 12, 48))),
         threshold=Habitual(),
         cleanup=Grouping(),
-        admission=CoarseSelective(sure=-0.3, patience=3000, guard=2),
+        admission=CoarseSelective(sure=-0.3, patience=3000, outline=0.02, flicker=25, guard=2),
         resolution=240,
     )
 
@@ -29,7 +29,7 @@ def fast() -> Detector:
         model=Tolerant(samples=16, strides=(4, 40)),
         threshold=Habitual(),
         cleanup=Grouping(half_cell=1, blur=1, bias=-0.5, rough=5, flicker=2.8),
-        admission=CoarseSelective(sure=-0.3, patience=3000, guard=2),
+        admission=CoarseSelective(sure=-0.3, patience=3000, outline=0.02, flicker=25, guard=2),
         resolution=120,
     )
 

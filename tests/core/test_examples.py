@@ -1,0 +1,17 @@
+import runpy
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def test_one_pixel():
+    result = runpy.run_path(str(EXAMPLES / "one_pixel.py"))
+    assert result["on_object"] > result["on_water"] + 5
+    assert result["image"][24, 32] == pytest.approx(result["scores"][0], abs=1e-3)
+
+
+def test_own_loop():
+    result = runpy.run_path(str(EXAMPLES / "own_loop.py"))
+    assert result["before"] < 100 < 700 < result["after"]

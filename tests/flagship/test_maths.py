@@ -1,0 +1,75 @@
+"""The parts of `default` and `fast` against float64 NumPy."""
+
+import jax
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import jaxbg
+from jaxbg.cleanup import Evidence
+from jaxbg.features import Appearance
+from jaxbg.grouping import Grouping
+from jaxbg.models import Tolerant
+from jaxbg.thresholds import Habitual, Lesson
+
+
+def look_of(picture):
+    lifted = picture.mean(-1) + 12
+    level, (r, g, b) = np.log(lifted), picture.transpose(2, 0, 1)
+    slopes = [ndimage.sobel(level, axis, mode="nearest") / 8 for axis in (1, 0)]
+    return level, np.stack(slopes), np.stack([r - g, b - (r + g) / 2]) / lifted
+
+
+def oracle(model, samples, picture):
+    m = jax.tree.map(np.float64, model)
+    level, slope, tint = look_of(picture)
+    greyness = 1 / (1 + (np.abs(tint[:, ::8]).sum(0).mean() / 0.01) ** 2)
+    kernels = []
+    for their_level, their_slope, their_tint in map(look_of, samples):
+        v = (m.noise / np.exp(level)) ** 2 + m.floor**2
+        v += m.sway**2 * (their_slope**2).sum(0) + m.own_sway**2 * (slope**2).sum(0)
+        step = level - their_level
+        d = np.minimum(
+            m.level / v * step**2, m.light + np.where(step < 0, m.darker, m.lighter) * step**2
+        )
+        d += (m.tint / v + m.steady_tint) * ((tint - their_tint) ** 2).sum(0)
+        d += ((slope - their_slope) ** 2).sum(0) / v
+        kernels.append((1 + (1 + m.grey * greyness) * d) ** -4)
+    return -np.log(np.mean(kernels, 0))
+
+
+@pytest.mark.parametrize(("exact", "tolerance"), [(True, 1e-5), (False, 0.25)])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_tolerant_scores_and_background(exact, tolerance, channels):
+    frames = np.random.default_rng(0).integers(70, 150, (9, 10, 12, channels), np.uint8)
+    detector = jaxbg.Detector(Appearance(), Tolerant(samples=8, exact=exact), Habitual())
+    state = jaxbg.fit(detector, frames[:8])
+    pictures = np.broadcast_to(frames, (9, 10, 12, 3)).astype(float)
+    found = jaxbg.step(detector, state, frames[8])[1]
+    expected = oracle(detector.model, pictures[:8], pictures[8])
+    assert np.abs(found.score - expected).mean() < tolerance
+    np.testing.assert_allclose(
+        255 * jaxbg.background(detector, state), frames[:8].mean(0).squeeze(), atol=2
+    )
+
+
+def test_the_habitual_level_settles_at_base_plus_gain_times_the_mean():
+    threshold, score = Habitual(base=3, gain=0.5, youth=0.5), np.float32([[0.2, 2, 100]])
+    state = threshold.init(score.shape)
+    np.testing.assert_allclose(threshold.current(state), 2)
+    lesson = Lesson(score, np.ones(score.shape, bool), 0, None, None, None)
+    state = jax.lax.fori_loop(0, 1000, lambda _, state: threshold.update(state, lesson), state)
+    np.testing.assert_allclose(threshold.current(state), [[3.1, 4, 3 + 0.5 * 4.5]], 1e-3)
+
+
+def test_grouping_fills_weak_holes_drops_specks_and_distrusts_flicker():
+    grouping, apply = Grouping(), jax.jit(Grouping.apply)
+    margin = np.full((64, 96), -3, np.float32)
+    margin[10:50, 10:50], margin[26:34, 26:34], margin[5:7, 80:82] = 5, -0.5, 5
+    margin[30:42, 70:82] = 2
+    state, evidence = grouping.init(margin.shape), Evidence(margin, margin[None])
+    calm = apply(grouping, state, margin, evidence)[1]
+    assert (calm[14:46, 14:46] > 0).all() and calm[6, 81] < 0 < calm[36, 76]
+    for t in range(100):
+        state, _ = apply(grouping, state, np.full_like(margin, (-1) ** t), evidence)
+    assert apply(grouping, state, margin, evidence)[1][36, 76] < 0
