@@ -10,9 +10,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbg.models.algebra import Vector, minus, squared_length
-from jaxbg.models.colour_window import Colours, ColourWindow, colour_of
+from jaxbg.models.colour_window import ColourWindow, colour_of
 from jaxbg.models.mixture import FAR
-from jaxbg.models.packing import is_filled
+from jaxbg.models.packing import Samples, is_filled, unpack
 from jaxbg.parts import Setting, setting, static
 
 
@@ -32,9 +32,9 @@ class VariableBandwidth(ColourWindow):
     )
     neighbours: int = static(3, "k; a window that holds fewer uses its farthest", low=1, high=32)
 
-    def score(self, state: Colours, measurement: Vector) -> Array:
+    def score(self, state: Samples, measurement: Vector) -> Array:
         window = jax.tree.map(lambda *rings: jnp.concatenate(rings), *state.rings)
-        colours, filled = colour_of(window, measurement), is_filled(window)
+        colours, filled = colour_of(unpack(window, self.blocks(measurement))), is_filled(window)
         if self.rule == "abramson":
             squared = self._square_root_law(colours, filled)
         elif self.rule == "breiman":

@@ -9,17 +9,17 @@ from jax import Array, lax
 
 from jaxbg.imaging import materialised
 from jaxbg.models.algebra import Vector, minus, squared_length, total
-from jaxbg.models.colour_window import Colours, ColourWindow, Sample, colour_of
+from jaxbg.models.colour_window import ColourWindow, colour_of
 from jaxbg.models.mixture import FAR
 from jaxbg.models.moments import next_gain
-from jaxbg.models.packing import is_filled
+from jaxbg.models.packing import Samples
 from jaxbg.models.sequence import learn_in_order
 from jaxbg.parts import Setting, setting, static
 from jaxbg.pixels import select
 
 # The median of |a − b| for two draws from a unit Gaussian, as the paper rounds it.
 _MEDIAN_GAP = 0.68 * math.sqrt(2)
-# A kernel adds this to the sum at least, so the score saturates this far above a perfect match.
+# The score saturates this many nats above that of a perfect match.
 SATURATES_AT = 40.0
 
 
@@ -43,27 +43,27 @@ class Elgammal(ColourWindow):
     displacement: Setting = setting(1.0, "added to a neighbour's score, nats", low=0)
     reach: int = static(1, "radius of the neighbours that are consulted, px", low=0, high=8)
 
-    def init(self, measurement: Vector) -> Colours:
+    def init(self, measurement: Vector) -> Samples:
         zero = jnp.zeros((), jnp.float32)
         gaps = Gaps(tuple(measurement), (zero,) * len(measurement), zero)
         return super().init(measurement)._replace(extra=gaps)
 
-    def score(self, state: Colours, measurement: Vector) -> Array:
+    def score(self, state: Samples, measurement: Vector) -> Array:
         scales = [
             materialised(lax.rsqrt(2 * ((median / _MEDIAN_GAP) ** 2 + self.noise**2)))
             for median in state.extra.median
         ]
 
-        def kernel(sample: Sample, _: Array) -> Array:
-            offset = minus(measurement, colour_of(sample, measurement))
+        def kernel(sample: dict[str, Any]) -> Array:
+            offset = minus(measurement, colour_of(sample))
             exponent = squared_length(a * b for a, b in zip(offset, scales, strict=True))
-            return jnp.where(is_filled(sample), jnp.exp(-jnp.minimum(exponent, 80)), 0)
+            return jnp.exp(-jnp.minimum(exponent, 80))
 
-        mean = self.total(state.rings, kernel) / jnp.maximum(state.filled, 1)
+        mean = self.average(state, measurement, kernel)
         log_height = total(jnp.log(scale / math.sqrt(math.pi)) for scale in scales)
         return -log_height - jnp.log(mean + math.exp(-SATURATES_AT))
 
-    def update(self, state: Colours, measurement: Vector, learn: Array, tick: Array) -> Colours:
+    def update(self, state: Samples, measurement: Vector, learn: Array, tick: Array) -> Samples:
         last, medians, seen = state.extra
         step = next_gain(seen / 2, self.rate, seen > 0)
         # Equal steps up and down come to rest where half of the gaps are larger.
@@ -74,7 +74,7 @@ class Elgammal(ColourWindow):
         gaps = select(learn, Gaps(tuple(measurement), medians, seen + 1), state.extra)
         return super().update(state, measurement, learn, tick)._replace(extra=gaps)
 
-    def fit(self, measurements: Vector) -> Colours:
+    def fit(self, measurements: Vector) -> Samples:
         state = learn_in_order(self, measurements)
         if len(measurements[0]) < 2:
             return state

@@ -23,9 +23,9 @@ def subspace() -> Detector:
 
 def kth_nearest() -> Detector:
     """A kernel density whose bandwidth is the distance to the k-th nearest sample."""
-    return plain(Colour(), VariableBandwidth(), level=15, relative=False)
+    return plain(Colour(), VariableBandwidth(scale=0.25), level=17, relative=False)
 
 
 def abramson() -> Detector:
     """A kernel density whose bandwidths follow Abramson's square-root law."""
-    return plain(Colour(), VariableBandwidth(rule="abramson"), level=20, relative=False)
+    return plain(Colour(), VariableBandwidth(rule="abramson", scale=0.8), level=20, relative=False)

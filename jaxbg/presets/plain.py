@@ -1,6 +1,5 @@
 """What the simple presets share."""
 
-from jaxbg.admission import Admission
 from jaxbg.coarse import CoarseSelective, CoarseSmoothing
 from jaxbg.detector import Detector
 from jaxbg.features import Features
@@ -9,10 +8,9 @@ from jaxbg.thresholds import Fixed
 
 
 def plain(
-    features: Features, model: Model, level: float, relative: bool = True, selective: bool = True
+    features: Features, model: Model, level: float, relative: bool = True, bias: float = 0.15
 ) -> Detector:
     """One threshold for all pixels, and the coarse clean-up and admission."""
-    admission = CoarseSelective() if selective else Admission()
     # A margin that is not relative is in nats.
-    cleanup = CoarseSmoothing() if relative else CoarseSmoothing(softness=2)
-    return Detector(features, model, Fixed(relative, level), cleanup, admission)
+    cleanup = CoarseSmoothing(softness=0.3 if relative else 2, bias=bias)
+    return Detector(features, model, Fixed(relative, level), cleanup, CoarseSelective())

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from jaxbg import frames
+from jaxbg.admission import Admission
 from jaxbg.detector import Detector
 from jaxbg.errors import JaxbgError
 from jaxbg.features import Colour, Derivatives, RecentLevels
@@ -25,7 +26,7 @@ def known_intensity(background: Any = None, space: str = "rgb") -> Detector:
             raise JaxbgError(f"a colour is one level or (R, G, B), not {background!r}")
         red, green, blue = np.broadcast_to(levels, (3, *np.shape(levels)[1:]))
         model = model.replace(red=red, green=green, blue=blue)
-    return plain(Colour(), model, level=45, selective=False)
+    return plain(Colour(), model, level=45).replace(admission=Admission())
 
 
 def constant_intensity() -> Detector:
@@ -46,17 +47,18 @@ def gaussian() -> Detector:
 
 def multiple_gaussians() -> Detector:
     """Three Gaussians over brightness and its derivatives, fitted by streaming EM."""
-    return plain(Derivatives(), Mixture(Gaussian(noise=4)), level=16)
+    # A trial would let a gust or a passing object evict a mode of the background.
+    return plain(Derivatives(), Mixture(Gaussian(noise=4), spread=6, trial=0), level=20)
 
 
 def constant_flow() -> Detector:
     """One optical flow at each pixel: finds what moves otherwise than usual there."""
-    return plain(Derivatives(blur=2), ConstantFlow(), level=16, selective=False)
+    return plain(Derivatives(blur=2), ConstantFlow(), level=15, bias=0.3)
 
 
 def multiple_flows() -> Detector:
     """Several optical flows at each pixel, for places where regular motions cross."""
-    return plain(Derivatives(blur=2), Mixture(ConstantFlow()), level=16, selective=False)
+    return plain(Derivatives(blur=2), Mixture(ConstantFlow()), level=15, bias=0.3)
 
 
 def linear_prediction() -> Detector:

@@ -5,6 +5,7 @@ from sklearn.metrics import roc_auc_score
 import jaxbg
 from jaxbg import presets
 from jaxbg.evaluation import choice
+from tests.models.quick import quick_compilation  # noqa: F401
 
 
 def two_halves(length=120):

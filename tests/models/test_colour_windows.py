@@ -6,6 +6,7 @@ from scipy.stats import norm
 
 from jaxbg.models import Elgammal, VariableBandwidth
 from tests.models.one_pixel import batch, online, scores
+from tests.models.quick import quick_compilation  # noqa: F401
 
 
 def colours(count, channels=3, seed=0):

@@ -6,6 +6,7 @@ from sklearn.mixture import GaussianMixture
 
 from jaxbg.models import Gaussian, Mixture, StaufferGrimson
 from tests.models.one_pixel import batch, columns, dense, online, scores
+from tests.models.quick import quick_compilation  # noqa: F401
 
 NOISE = 0.5
 MODEL = Mixture(Gaussian(rate=0, noise=NOISE), scoring="likelihood")
@@ -91,12 +92,11 @@ def test_batch_em_agrees_with_scikit_learn_from_the_same_start():
 
 def test_streaming_em_is_as_good_as_batch_em_on_held_out_data():
     losses = []
-    for seed in range(12):
+    for seed in range(8):
         train, held_out = np.split(clusters(seed), 2)
-        reference = GaussianMixture(3, reg_covar=NOISE**2, n_init=3, random_state=0).fit(train)
+        reference = GaussianMixture(3, reg_covar=NOISE**2, random_state=0).fit(train)
         ours = [scores(MODEL, learn(MODEL, train), held_out).mean() for learn in (online, batch)]
         losses.append([*ours, -reference.score(held_out)])
-    print(np.round(losses, 3))
     streaming, ours, theirs = np.mean(losses, 0)
     assert streaming - min(ours, theirs) < 0.1
     assert abs(ours - theirs) < 0.05

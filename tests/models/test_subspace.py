@@ -2,6 +2,7 @@ import jax
 import numpy as np
 
 from jaxbg.models import Subspace
+from tests.models.quick import quick_compilation  # noqa: F401
 
 MODEL = Subspace(block=4, components=2, noise=1, limit=2.5, rate=0)
 
