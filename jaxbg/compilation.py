@@ -13,8 +13,6 @@ COMPILER_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
     # One instruction for min and max, in place of three that pass NaN on.
     "xla_cpu_enable_fast_min_max": True,
-    # Reusing buffers keeps the planes in the cache.
-    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
 }
 
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -136,7 +136,9 @@ def observe(detector: Detector, state: State, frame: Array) -> Observation:
     if jnp.issubdtype(frame.dtype, jnp.floating):
         seen = ~jnp.isnan(picture).any(0)
         picture = select(seen, picture, state.history[-1])
-    history = jnp.concatenate([state.history[1:], picture[None]])
+    # Joined as planes, the new frame is written straight into its place.
+    earlier = state.history[1:].reshape(-1, *picture.shape[1:])
+    history = jnp.concatenate([earlier, picture]).reshape(state.history.shape)
     measurement = detector.features.measure(history)
     score = imaging.materialised(detector.model.on_image("score", state.model, measurement))
     chex.assert_shape(score, picture.shape[1:])

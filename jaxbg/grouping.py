@@ -29,7 +29,7 @@ class Grouping(Cleanup):
     bias: Setting = setting(-0.25, "added to the pooled vote", low=-2, high=0.5)
     wide: Setting = setting(1.6, "weight of the wider neighbourhood", low=0, high=10)
     rough: Setting = setting(11.0, "its further weight where votes flicker", low=0, high=100)
-    flicker: Setting = setting(3.4, "weight of flicker", low=0, high=20)
+    flicker: Setting = setting(4.0, "weight of flicker", low=0, high=20)
     fill: Setting = setting(0.32, "weight of enclosure", low=0, high=5)
     rate: Setting = setting(0.02, "weight of a new frame in the flicker", low=0, high=1)
     half_cell: int = static(2, "half the side of a cell, px", low=1, high=32)
@@ -60,7 +60,7 @@ class Grouping(Cleanup):
         return GroupingState(votes, flickering), pooled
 
     def _sampled(self, plane: Array) -> Array:
-        return imaging.shrink(plane, self.half_cell)
+        return imaging.materialised(plane[:: self.half_cell, :: self.half_cell])
 
     def _on_cells(self, value: Array) -> Array:
         """A setting that may be a per-pixel map."""

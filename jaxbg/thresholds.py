@@ -186,7 +186,7 @@ class Sampled(RunningQuantile):
     miss: Setting = setting(
         None, "αm: the share of foreground that may be missed", low=1e-4, high=0.5
     )
-    interval: int = static(16, "frames between draws", low=1, high=10_000)
+    interval: int = static(24, "frames between draws", low=1, high=10_000)
     seed: int = static(0, "seed of the draws", low=0, high=2**31 - 1)
 
     def init(self, shape: tuple[int, ...]) -> SampledState:

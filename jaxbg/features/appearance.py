@@ -58,7 +58,7 @@ class Appearance(Features):
         r, g, b = picture if len(picture) == 3 else (picture[0],) * 3
         ratios = (*imaging.gradient(level), (r - g) * sensitivity, (b - (r + g) / 2) * sensitivity)
         x, y, red, blue = (imaging.materialised(jnp.clip(each, -_LIMIT, _LIMIT)) for each in ratios)
-        tint = (jnp.abs(red[::8]) + jnp.abs(blue[::8])).mean()
+        tint = (jnp.abs(red[::8, ::8]) + jnp.abs(blue[::8, ::8])).mean()
         look = Look(level, x, y, red, blue, sensitivity, 1 / (1 + (tint / _HALF_GREY) ** 2))
         return {"look": look, **({} if len(picture) == 3 else {"is_grey": None})}
 

@@ -1,6 +1,5 @@
 """Mittal and Paragios's detector, and the two that grow from it."""
 
-from jaxbg.admission import Selective
 from jaxbg.cleanup import Smoothing
 from jaxbg.coarse import CoarseSelective
 from jaxbg.detector import Detector
@@ -14,7 +13,7 @@ def default() -> Detector:
     """The most accurate: appearance that tolerates light and sway, and motion against the flow."""
     return Detector(
         features=WithMotion(Appearance()),
-        model=MotionAware(Tolerant(samples=30, strides=(3, 12, 48))),
+        model=MotionAware(Tolerant(samples=24, strides=(3, 12, 48))),
         threshold=Habitual(),
         cleanup=Grouping(),
         admission=CoarseSelective(sure=-0.3, patience=3000, outline=0.02, flicker=25, guard=2),
@@ -41,5 +40,5 @@ def mittal() -> Detector:
         model=KernelDensity(samples=200, strides=(4, 4, 16, 16), flow=0.37),
         threshold=Sampled(false_alarm=0.1, offset=1.5),
         cleanup=Smoothing(bias=-0.2),
-        admission=Selective(),
+        admission=CoarseSelective(flicker=25),
     )

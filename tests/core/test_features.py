@@ -31,6 +31,11 @@ def test_stated_covariances_are_those_of_noisy_measurements():
         np.testing.assert_allclose(triangle, stated, atol=0.04 * max(stated))
 
 
+def test_chroma_is_equation_8():
+    chroma = measure(ColourAndFlow(blocks="chroma"), np.array([[[100, 60, 40]]]))["chroma"]
+    np.testing.assert_allclose(np.ravel(chroma.normal().mean), [255 * 0.5, 255 * 0.3], 1e-6)
+
+
 def test_black_is_neutral_and_grey_has_no_chroma():
     features = ColourAndFlow(blocks=("chroma", "intensity"))
     mean, covariance = measure(features, np.zeros((4, 4, 3)))["chroma"].normal()

@@ -23,7 +23,7 @@ def look_of(picture):
 def oracle(model, samples, picture):
     m = jax.tree.map(np.float64, model)
     level, slope, tint = look_of(picture)
-    greyness = 1 / (1 + (np.abs(tint[:, ::8]).sum(0).mean() / 0.01) ** 2)
+    greyness = 1 / (1 + (np.abs(tint[:, ::8, ::8]).sum(0).mean() / 0.01) ** 2)
     kernels = []
     for their_level, their_slope, their_tint in map(look_of, samples):
         v = (m.noise / np.exp(level)) ** 2 + m.floor**2

@@ -1,0 +1,146 @@
+"""`default` and `fast` on the real clips in $JAXBG_DATA.
+
+python -m tests.benchmarks.flagship accuracy   F on every clip, and on generated scenes
+python -m tests.benchmarks.flagship speed      frames/s through `stream`, beside OpenCV
+python -m tests.benchmarks.flagship parts      F with each part switched off
+python -m tests.benchmarks.flagship fit        `jaxbg.tune` on the nine long clips
+python -m tests.benchmarks.flagship left_out   the same from neutral values, leaving clips out
+"""
+
+import functools
+import itertools
+import os
+import sys
+from pathlib import Path
+
+import cv2
+import jax
+import numpy as np
+from tabulate import tabulate
+
+import jaxbg
+from jaxbg import memory, parts, presets
+from jaxbg.evaluation import datasets, scenes, scoring
+from tests.benchmarks.timing import drain, side_by_side
+
+DATA = Path(os.environ["JAXBG_DATA"])
+SWITCHED_OFF = {
+    "nothing": {},
+    "motion": {"model.anywhere": 0, "model.in_flow": 0},
+    "tolerance of light": {"model.still.light": 100},
+    "tolerance of sway": {"model.still.sway": 0, "model.still.own_sway": 0},
+    "colour": {"model.still.tint": 0, "model.still.steady_tint": 0},
+    "weight of grey frames": {"model.still.grey": 0},
+    "per-pixel level": {"threshold.gain": 0},
+    "lower first level": {"threshold.youth": 0},
+    "wide pooling": {"cleanup.wide": 0, "cleanup.rough": 0},
+    "flicker": {"cleanup.flicker": 0, "cleanup.rough": 0, "admission.flicker": 0},
+    "hole filling": {"cleanup.fill": 0},
+    "outline test": {"admission.haste": 1e6},
+    "holding objects out": {"admission.patience": 1},
+}
+NEUTRAL = {
+    "threshold.base": 4,
+    "threshold.gain": 1,
+    "threshold.youth": 0.1,
+    "cleanup.softness": 1,
+    "cleanup.bias": 0,
+    "cleanup.wide": 1,
+    "cleanup.rough": 1,
+    "cleanup.flicker": 1,
+    "cleanup.fill": 0.1,
+}
+
+
+@functools.cache
+def clips(*kinds):
+    """Decoded once. By default, the nine long clips."""
+    folders = [DATA / "clips" / kind for kind in kinds or ("bootstrap", "dynamic", "static")]
+    found = itertools.chain.from_iterable(map(datasets.find_clips, folders))
+    return [datasets.from_arrays(list(c.frames()), dict(c.truth), c.name) for c in found]
+
+
+def f_measures(detector, chosen):
+    return {clip.name: scoring.evaluate(detector, clip).measures.f_measure for clip in chosen}
+
+
+def mean_f(detector, chosen):
+    return np.mean(list(f_measures(detector, chosen).values()))
+
+
+def generated(*names):
+    made = [(getattr(scenes, name)(), name) for name in names]
+    return [
+        datasets.from_arrays(list(s.frames()), dict(datasets.from_scene(s).truth), name)
+        for s, name in made
+    ]
+
+
+def accuracy(names):
+    chosen = {"long": clips(), "short": clips("short")}
+    chosen["generated"] = generated("camouflage", "ocean", "traffic", "light_change")
+    for kind, members in chosen.items():
+        scores = {name: f_measures(presets.named(name), members) for name in names}
+        for clip in members:
+            yield {"clip": clip.name} | {name: row[clip.name] for name, row in scores.items()}
+        yield {"clip": f"mean, {kind}"} | {n: np.mean(list(r.values())) for n, r in scores.items()}
+
+
+def speed(names):
+    sources = {"clips/static/highway/input": 300, "videos/motorway_720p.mp4": 60}
+    for source, count in sources.items():
+        frames = list(itertools.islice(jaxbg.read_frames(DATA / source), count))
+        peers = {"GSOC": cv2.bgsegm.createBackgroundSubtractorGSOC()}
+        peers["MOG2"] = cv2.createBackgroundSubtractorMOG2()
+        runs = {name: functools.partial(map, peer.apply, frames) for name, peer in peers.items()}
+        for name in names:
+            detector = presets.named(name)
+            runs[name] = functools.partial(
+                jaxbg.stream, detector, frames, jaxbg.fit(detector, frames)
+            )
+        times = side_by_side({name: lambda run=run: drain(run()) for name, run in runs.items()})
+        for name, time in times.items():
+            row = {
+                "size": "{1}x{0}".format(*frames[0].shape),
+                "model": name,
+                "frames/s": count / time,
+            }
+            yield row | {f"× {peer}": times[peer] / time for peer in peers}
+    for name in names:
+        state = jax.eval_shape(jaxbg.init, presets.named(name), np.zeros((1080, 1920, 3), np.uint8))
+        yield {"size": "1920x1080", "model": name, "state MB": memory.size_in_bytes(state) / 1e6}
+
+
+def switched_off(_):
+    kinds = {"long": clips(), "short": clips("short"), "camouflage": generated("camouflage")}
+    for part, changes in SWITCHED_OFF.items():
+        detector = jaxbg.replace(presets.default(), changes)
+        yield {"switched off": part} | {kind: mean_f(detector, c) for kind, c in kinds.items()}
+
+
+def tuned(detector, chosen):
+    return jaxbg.tune(detector, chosen, list(NEUTRAL), cache_bytes=2**31).detector
+
+
+def fit(names):
+    for name in names:
+        before = presets.named(name)
+        for stage, detector in (("before", before), ("after", tuned(before, clips()))):
+            values = {path: float(parts.settings(detector)[path].value) for path in NEUTRAL}
+            yield {"model": name, "stage": stage, "mean F": mean_f(detector, clips())} | values
+
+
+def left_out(names):
+    """Three folds, each of which leaves out one clip of every kind."""
+    for name in names:
+        start, scores = jaxbg.replace(presets.named(name), NEUTRAL), {}
+        for fold in range(3):
+            others = [clip for i, clip in enumerate(clips()) if i % 3 != fold]
+            scores |= f_measures(tuned(start, others), clips()[fold::3])
+        means = {"untuned": mean_f(start, clips()), "left out": np.mean(list(scores.values()))}
+        yield {"model": name} | means | scores
+
+
+if __name__ == "__main__":
+    table = {"parts": switched_off} | {f.__name__: f for f in (accuracy, speed, fit, left_out)}
+    print(tabulate(table[sys.argv[1]](sys.argv[2:] or ["default", "fast"]), "keys", floatfmt=".3f"))
