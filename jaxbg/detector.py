@@ -65,7 +65,7 @@ class State(NamedTuple):
     cleanup: Any
     admission: Any
     history: Array
-    count: Array
+    count: Array  # type: ignore[assignment]
     learnt: Array
     extent: Array
 
@@ -84,7 +84,7 @@ class Detection(NamedTuple):
     score: Array
     margin: Array
     mask: Array
-    index: Array
+    index: Array  # type: ignore[assignment]
     ready: Array
 
 

@@ -73,9 +73,9 @@ class Stream(Iterator[Detection]):
 
     def _flush(self, last: np.ndarray, length: int, learn: Array) -> Iterator[Detection]:
         """The results that a delay still holds back, from repeats of the final frame."""
-        if not self._detector.delay:
+        if not self._detector.delay or self._state is None:
             return
-        state, repeats = self.state, np.repeat(last[length - 1 : length], len(last), 0)
+        state, repeats = _copy(self._state), np.repeat(last[length - 1 : length], len(last), 0)
         for done in range(0, self._detector.delay, len(last)):
             count = min(len(last), self._detector.delay - done)
             state, found = _scan_chunk(self._detector, state, repeats, count, jnp.zeros_like(learn))
@@ -139,13 +139,13 @@ def _split(found: Detection, length: int) -> Iterator[Detection]:
 
 
 @compiled
-def _copy(state: State | None) -> State | None:
+def _copy(state: Any) -> Any:
     return jax.tree.map(jnp.copy, state)
 
 
 @functools.partial(compiled, donate_argnums=1)
 def _scan_chunk(
-    detector: Detector, state: State, frames: Array, length: Array, learn: Array
+    detector: Detector, state: State, frames: Any, length: int, learn: Array
 ) -> tuple[State, Detection]:
     """Scan the first `length` frames. One program serves full chunks and the last, short one."""
     # Jitted so that it is traced once, for its shapes and for the loop.

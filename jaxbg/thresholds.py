@@ -105,7 +105,7 @@ class Tail(NamedTuple):
     mean: Array
     spread: Array
     correction: Array
-    count: Array
+    seen: Array
 
 
 class RunningQuantile(Threshold):
@@ -147,10 +147,10 @@ class RunningQuantile(Threshold):
         return tail.mean + spread * jnp.maximum(self._exponential_tail() + tail.correction, 0.1)
 
     def _observe(self, tail: Tail, score: Array, learn: Array) -> Tail:
-        quantile, is_first = self._quantile(tail), tail.count == 0
-        settled = tail.count >= _SETTLED
+        quantile, is_first = self._quantile(tail), tail.seen == 0
+        settled = tail.seen >= _SETTLED
         # Twice 1/n forgets the first scores, which came from a model that knew little.
-        weight = jnp.maximum(2 / (tail.count + 2), self.rate)
+        weight = jnp.maximum(2 / (tail.seen + 2), self.rate)
         deviation = score - tail.mean
         deviation = jnp.where(
             settled, jnp.minimum(deviation, 2 * (quantile - tail.mean)), deviation
@@ -162,7 +162,7 @@ class RunningQuantile(Threshold):
         )
         gain = jnp.minimum(self.rate / self.false_alarm, 5)
         correction = jnp.clip(tail.correction + gain * excess, -self._exponential_tail(), 100)
-        new = Tail(tail.mean + weight * deviation, spread, correction, tail.count + 1)
+        new = Tail(tail.mean + weight * deviation, spread, correction, tail.seen + 1)
         return select(learn, new, tail)
 
 

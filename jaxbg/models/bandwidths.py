@@ -12,7 +12,8 @@ from jax import Array, lax
 from jaxbg.models.algebra import Vector, minus, squared_length
 from jaxbg.models.colour_window import ColourWindow, colour_of
 from jaxbg.models.mixture import FAR
-from jaxbg.models.packing import Samples, is_filled, unpack
+from jaxbg.models.packing import Samples, unpack
+from jaxbg.models.window import is_filled
 from jaxbg.parts import Setting, setting, static
 
 

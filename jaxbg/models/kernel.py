@@ -11,7 +11,8 @@ from jax import Array, lax
 
 from jaxbg.errors import JaxbgError
 from jaxbg.features.blocks import Block, Normal
-from jaxbg.models.packing import PackedWindow, Samples, is_filled, unpack
+from jaxbg.models.packing import PackedWindow, Samples, unpack
+from jaxbg.models.window import is_filled
 from jaxbg.parts import Setting, setting, static
 
 Blocks: TypeAlias = Mapping[str, Block]

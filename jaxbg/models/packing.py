@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbg.features.blocks import Stored
-from jaxbg.models.window import Rings, Windowed
+from jaxbg.models.window import Rings, Windowed, is_filled
 from jaxbg.parts import static
 
 _FILLED_BIT = 31
@@ -37,10 +37,6 @@ def pack(blocks: Mapping[str, Any], exact: bool) -> tuple[Array, ...]:
         code = jnp.clip(steps, 0, 2**field.bits - 1).astype(jnp.int32)
         words[word] = words.get(word, 0) | code << shift
     return tuple(words.values())
-
-
-def is_filled(sample: tuple[Array, ...]) -> Array:
-    return sample[0] < 0
 
 
 def unpack(sample: tuple[Array, ...], like: Mapping[str, Any]) -> dict[str, Any]:
@@ -78,8 +74,8 @@ class PackedWindow(Windowed):
 
     def update(self, state: Samples, measurement: Any, learn: Array, tick: Array) -> Samples:
         chex.assert_rank([learn, tick, *jax.tree.leaves(measurement)], 0)
-        filled, learn = self.count_in(state.rings, state.filled, learn, tick, is_filled)
-        rings = self.write(state.rings, pack(self.blocks(measurement), self.exact), learn, tick)
+        sample = pack(self.blocks(measurement), self.exact)
+        rings, filled = self.write(state.rings, state.filled, sample, learn, tick)
         return state._replace(rings=rings, filled=filled)
 
     def average(

@@ -19,8 +19,10 @@ from jaxbg.models.base import Model
 from jaxbg.parts import static
 from jaxbg.pixels import select
 
-# One pytree a ring, shaped like a sample with a leading axis of slots. Empty slots hold zeros.
-Rings: TypeAlias = tuple[Any, ...]
+# A sample's first entry is negative, and an empty slot holds zeros.
+Sample: TypeAlias = tuple[Array, ...]
+# Each ring is shaped like a sample, with a leading axis of slots.
+Rings: TypeAlias = tuple[Sample, ...]
 
 
 class Windowed(Model):
@@ -43,45 +45,34 @@ class Windowed(Model):
             for _ in self.ring_sizes
         )
 
-    def write(self, rings: Rings, sample: Any, learn: Array, tick: Array) -> Rings:
-        """The window with `sample` in the slots that are due.
+    def write(
+        self, rings: Rings, filled: Array, sample: Sample, learn: Array, tick: Array
+    ) -> tuple[Rings, Array]:
+        """The window with `sample` in the slots that are due, and how many slots are then filled.
 
         All pixels write to the same slot, so one that may not learn keeps the older sample there.
         """
-        return tuple(
-            jax.tree.map(functools.partial(_put, slot), ring, select(due & learn, sample, old))
-            for ring, (slot, due, old) in zip(rings, self.turns(rings, tick), strict=True)
-        )
+        written = []
+        for i, ring in enumerate(rings):
+            ring, filled = _write(*self._turn(i, tick), ring, filled, sample, jnp.asarray(learn))
+            written.append(ring)
+        return tuple(written), filled
 
-    def turns(self, rings: Rings, tick: Array) -> list[tuple[Array, Array, Any]]:
-        """For each ring: its current slot, whether it is due at this tick, and what it holds.
+    def _turn(self, ring: int, tick: Array) -> tuple[Array, Array]:
+        """A ring's current slot, and whether it is due at this tick.
 
         Every frame is taken until the window is full. A ring's stride then doubles with each lap
         until it is the one asked for, so that the first frames are soon replaced.
         """
-        turns = []
-        for i, (ring, size) in enumerate(zip(rings, self.ring_sizes, strict=True)):
-            starts, strides = [0, self.samples], [len(rings), min(2 * len(rings), self.strides[i])]
-            while strides[-1] < self.strides[i] and starts[-1] + size * strides[-1] < 2**31:
-                starts.append(starts[-1] + size * strides[-1])
-                strides.append(min(2 * strides[-1], self.strides[i]))
-            lap = (tick >= np.int32(starts[1:])).sum()
-            start, stride = jnp.array([starts, strides], jnp.int32)[:, lap]
-            turn, phase = jnp.divmod(tick - start, stride)
-            turns.append((turn % size, phase == i % stride, _read(ring, turn % size)))
-        return turns
-
-    def count_in(
-        self, rings: Rings, count: Array, learn: Array, tick: Array, is_filled: Callable[..., Array]
-    ) -> tuple[Array, Array]:
-        """The number of filled slots after this tick's write, and the `learn` to give `write`.
-
-        That `learn` depends on the count, or XLA would copy the window to keep it for counting.
-        """
-        for _, due, old in self.turns(rings, tick):
-            count += learn & due & ~is_filled(old)
-        count = materialised(count)
-        return count, learn & (count > 0)
+        rings, size, final = len(self.ring_sizes), self.ring_sizes[ring], self.strides[ring]
+        starts, strides = [0, self.samples], [rings, min(2 * rings, final)]
+        while strides[-1] < final and starts[-1] + size * strides[-1] < 2**31:
+            starts.append(starts[-1] + size * strides[-1])
+            strides.append(min(2 * strides[-1], final))
+        lap = (tick >= np.array(starts[1:], np.int32)).sum()
+        start, stride = jnp.array([starts, strides], jnp.int32)[:, lap]
+        turn, phase = jnp.divmod(tick - start, stride)
+        return turn % size, phase == ring % stride
 
     def read(self, rings: Rings, position: Array) -> Any:
         """The sample at a position from 0 to `samples` - 1. The window fills in this order."""
@@ -97,7 +88,7 @@ class Windowed(Model):
             return functools.reduce(_add, terms)
 
         slots = jnp.arange(self.ring_sizes[0])
-        if jax.default_backend() != "cpu":
+        if not _on_cpu():
             # A loop would launch a kernel for every slot.
             return jax.tree.map(lambda terms: terms.sum(0), jax.vmap(across_rings)(rings, slots))
 
@@ -113,33 +104,63 @@ def _read(ring: Any, slot: Array) -> Any:
     return jax.tree.map(lambda leaf: lax.dynamic_index_in_dim(leaf, slot, keepdims=False), ring)
 
 
-def _put_plainly(slot: Array, ring: Array, value: Array) -> Array:
-    return lax.dynamic_update_index_in_dim(ring, value, slot, 0)
+def is_filled(sample: Sample) -> Array:
+    return sample[0] < 0
+
+
+def _write_plainly(
+    slot: Array, due: Array, ring: Sample, filled: Array, sample: Sample, learn: Array
+) -> tuple[Sample, Array]:
+    old = _read(ring, slot)
+    filled = materialised(filled + (due & learn & ~is_filled(old)))
+    # The write depends on the count, or XLA would copy the ring to keep it for counting.
+    new = select(due & learn & (filled > 0), sample, old)
+    put = functools.partial(lax.dynamic_update_index_in_dim, index=slot, axis=0)
+    return jax.tree.map(put, ring, new), filled
 
 
 @jax.custom_batching.custom_vmap
-def _put_in_place(slot: Array, ring: Array, value: Array) -> Array:
-    return _put_plainly(slot, ring, value)
+def _write_in_place(
+    slot: Array, due: Array, ring: Sample, filled: Array, *rest: Any
+) -> tuple[Sample, Array]:
+    def write(_: Any, carried: tuple[Sample, Array]) -> tuple[Sample, Array]:
+        return _write_plainly(slot, due, *carried, *rest)
+
+    if not _on_cpu():
+        return write(0, (ring, filled))
+    # A loop of one turn or none skips a ring that is not due. `cond` would copy it.
+    return lax.fori_loop(0, due.astype(jnp.int32), write, (ring, filled))
 
 
-@_put_in_place.def_vmap
-def _(size: int, batched: list[bool], slot: Array, ring: Array, value: Array) -> tuple[Array, bool]:
+@_write_in_place.def_vmap
+def _over_pixels(size: int, batched: list[Any], *arguments: Any) -> Any:
     # JAX's own rule puts the pixels before the slots, which transposes the window every frame.
-    if list(batched) == [False, True, True]:
-        return _put_in_place(slot, ring.swapaxes(0, 1), value).swapaxes(0, 1), True
-    axes = [0 if is_batched else None for is_batched in batched]
-    return jax.vmap(_put_plainly, axes)(slot, ring, value), True
+    if any(batched[:2]):
+        axes = jax.tree.map(lambda is_batched: 0 if is_batched else None, tuple(batched))
+        result = jax.vmap(_write_plainly, axes)(*arguments)
+    else:
+        ring, *rest = jax.tree.map(
+            lambda leaf, is_batched: leaf if is_batched else lax.broadcast(leaf, (size,)),
+            arguments[2:],
+            tuple(batched[2:]),
+        )
+        swap = functools.partial(jax.tree.map, lambda leaf: leaf.swapaxes(0, 1))
+        ring, filled = _write_in_place(*arguments[:2], swap(ring), *rest)
+        result = swap(ring), filled
+    return result, jax.tree.map(lambda _: True, result)
 
 
 @jax.custom_jvp
-def _put(slot: Array, ring: Array, value: Array) -> Array:
-    return _put_in_place(slot, ring, value)
+def _write(*arguments: Any) -> tuple[Sample, Array]:
+    return _write_in_place(*arguments)
 
 
-@_put.defjvp
-def _(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> tuple[Array, Array]:
-    # Reverse mode cannot pass through custom_vmap.
-    return jax.jvp(functools.partial(_put_plainly, primals[0]), primals[1:], tangents[1:])
+# Reverse mode cannot pass through custom_vmap.
+_write.defjvp(functools.partial(jax.jvp, _write_plainly))
+
+
+def _on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
 
 
 def _add(first: Any, second: Any) -> Any:

@@ -6,7 +6,8 @@ from scipy import linalg, special, stats
 
 from jaxbg.features.blocks import Chroma, Edges, Intensity, Motion
 from jaxbg.models import KernelDensity
-from jaxbg.models.packing import is_filled, unpack
+from jaxbg.models.packing import unpack
+from jaxbg.models.window import is_filled
 
 NOISE, SWAY = 3.0, 0.4
 BANDWIDTHS = {"chroma": 1.2, "intensity": 2.0, "flow": 0.7, "edges": 1.5}

@@ -86,7 +86,7 @@ def test_learn_freezes_the_pixels_that_it_names():
         return jaxbg.at_pixel((state.model, state.threshold), slice(None), columns)
 
     chex.assert_trees_all_equal(half(after, slice(12, None)), half(state, slice(12, None)))
-    assert (after.threshold.tail.count[:, :12] > state.threshold.tail.count[:, :12]).all()
+    assert (after.threshold.tail.seen[:, :12] > state.threshold.tail.seen[:, :12]).all()
     assert after.count == 40
 
 
