@@ -157,13 +157,16 @@ class RunningQuantile(Threshold):
         )
         spread = jnp.where(is_first, 0, tail.spread + weight * (jnp.abs(deviation) - tail.spread))
         # Neighbours pool their alarms, which are too rare to be counted at one pixel.
-        excess = imaging.box(
-            jnp.where(learn & settled, (score > quantile) - self.false_alarm, 0), 2
-        )
+        excess = _pooled(jnp.where(learn & settled, (score > quantile) - self.false_alarm, 0), 1)
         gain = jnp.minimum(self.rate / self.false_alarm, 5)
         correction = jnp.clip(tail.correction + gain * excess, -self._exponential_tail(), 100)
         new = Tail(tail.mean + weight * deviation, spread, correction, tail.seen + 1)
         return select(learn, new, tail)
+
+
+def _pooled(plane: Array, radius: int) -> Array:
+    # A single box turns some fine patterns over, and the feedback would then make them grow.
+    return imaging.box(imaging.box(plane, radius), radius)
 
 
 # Scores needed before the spread is trusted to tell an outlier.
@@ -226,7 +229,7 @@ class Sampled(RunningQuantile):
         objects = self.foreground(keys[2], lesson.measurement, shape)
         level = jnp.maximum(state.miss_level, self._quantile(tail))
         missed = model.on_image("score", lesson.model_state, objects) <= level
-        shortfall = self.miss - imaging.box(missed.astype(jnp.float32), 4)
+        shortfall = self.miss - _pooled(missed.astype(jnp.float32), 2)
         level += _MISS_STEP * shortfall / jnp.maximum(self.miss, 0.01)
         return SampledState(tail, jnp.where(lesson.learn, level, state.miss_level))
 

@@ -1,3 +1,4 @@
+import re
 import runpy
 from pathlib import Path
 
@@ -15,3 +16,10 @@ def test_one_pixel():
 def test_own_loop():
     result = runpy.run_path(str(EXAMPLES / "own_loop.py"))
     assert result["before"] < 100 < 700 < result["after"]
+
+
+def test_the_examples_in_the_library_page():
+    page = (EXAMPLES.parent / "docs/library.md").read_text(encoding="utf-8")
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    assert any(mask.any() for mask in names["masks"])

@@ -28,6 +28,17 @@ def test_the_running_quantile_holds_its_rate_whatever_the_tail(false_alarm):
     assert (rates > false_alarm / 2).all() and (rates < 2 * false_alarm).all()
 
 
+def test_the_running_quantile_does_not_drift_apart_over_a_long_run():
+    threshold, shape = RunningQuantile(false_alarm=0.1, rate=0.05), (16, 16)
+
+    def step(t, state):
+        score = jax.random.exponential(jax.random.fold_in(jax.random.key(0), t), shape)
+        return threshold.update(state, Lesson(score, jnp.ones(shape, bool), 0, None, None, None))
+
+    state = jax.lax.fori_loop(0, 20_000, step, threshold.init(shape))
+    assert np.abs(state.correction).max() < 2
+
+
 def test_a_fixed_level_may_be_a_map_and_relative():
     level = np.float32([[1, 3]])
     np.testing.assert_allclose(Fixed(level=level).margin((), 2.0), [[1, -1]])
