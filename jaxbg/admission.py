@@ -29,6 +29,7 @@ class SelectiveState(NamedTuple):
 
     age: Array
     credit: Array
+    learnt: Array
     alarmed: Array
     flicker: Array
     background: Array
@@ -47,12 +48,13 @@ class Selective(Admission):
     outline: Setting = setting(0.1, "the least outline verdict of an object", low=-1, high=1)
     loyalty: Setting = setting(4.0, "weight of a pixel's past verdicts", low=0, high=10)
     flicker: Setting = setting(0.0, "weight against alarms that come and go", low=0, high=1e4)
+    doubt: Setting = setting(0.0, "patience is at most frames learnt² / this", low=0, high=100)
     upheaval: Setting = setting(0.6, "nothing is an object if this share is", low=0, high=1)
     guard: int = static(1, "radius around an object that is not learnt, px", low=0, high=32)
 
     def init(self, picture: Array) -> SelectiveState:
         zeros = jnp.zeros(picture.shape[1:], jnp.float32)
-        return SelectiveState(zeros, zeros, zeros, zeros, picture)
+        return SelectiveState(zeros, zeros, zeros, zeros, zeros, picture)
 
     def admit(
         self, state: SelectiveState, margin: Array, alarms: Array, picture: Array
@@ -69,11 +71,14 @@ class Selective(Admission):
         is_object = verdict + self.loyalty * credit - self.flicker * flicker**2 > self.outline
         is_object &= crowding.mean() < self.upheaval
         ageing = 1 / jnp.where(is_object, self.patience, jnp.minimum(self.haste, self.patience))
+        # What a pixel saw for only a moment may itself have been an object.
+        ageing = jnp.maximum(ageing, self.doubt / (state.learnt + 1) ** 2)
         age = jnp.where(blocked, jnp.minimum(state.age + ageing, 2), _KEPT_WHEN_CLEAR * state.age)
         age = imaging.materialised(age)
         admitted = ~blocked | (age >= 1)
         change = jnp.where(admitted, _BACKGROUND_RATE * (picture - state.background), 0)
-        return SelectiveState(age, credit, alarmed, flicker, state.background + change), admitted
+        learnt, background = state.learnt + admitted, state.background + change
+        return SelectiveState(age, credit, learnt, alarmed, flicker, background), admitted
 
 
 _CREDIT_RATE, _FLICKER_RATE, _BACKGROUND_RATE, _KEPT_WHEN_CLEAR = 0.02, 0.03, 0.1, 0.9

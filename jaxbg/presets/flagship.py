@@ -16,7 +16,7 @@ def default() -> Detector:
         model=MotionAware(Tolerant(samples=24, strides=(3, 12, 48))),
         threshold=Habitual(),
         cleanup=Grouping(),
-        admission=CoarseSelective(sure=-0.3, patience=3000, outline=0.02, flicker=25, guard=2),
+        admission=CoarseSelective(sure=-0.3, patience=3000, outline=0.02, flicker=25, doubt=1, guard=2),
         resolution=240,
     )
 
@@ -28,7 +28,7 @@ def fast() -> Detector:
         model=Tolerant(samples=16, strides=(4, 40)),
         threshold=Habitual(),
         cleanup=Grouping(half_cell=1, blur=1, bias=-0.5, rough=5, flicker=2.8),
-        admission=CoarseSelective(sure=-0.3, patience=3000, outline=0.02, flicker=25, guard=2),
+        admission=CoarseSelective(sure=-0.3, patience=3000, outline=0.02, flicker=25, doubt=1, guard=2),
         resolution=120,
     )
 
@@ -40,5 +40,5 @@ def mittal() -> Detector:
         model=KernelDensity(samples=200, strides=(4, 4, 16, 16), flow=0.37),
         threshold=Sampled(false_alarm=0.1, offset=1.5),
         cleanup=Smoothing(bias=-0.2),
-        admission=CoarseSelective(flicker=25),
+        admission=CoarseSelective(flicker=25, doubt=1),
     )
