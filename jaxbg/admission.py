@@ -86,6 +86,25 @@ _CREDIT_RATE, _FLICKER_RATE, _BACKGROUND_RATE, _KEPT_WHEN_CLEAR = 0.02, 0.03, 0.
 _CELLS = 30
 
 
+class CoarseSelective(Selective):
+    """`Selective`, deciding for whole cells from one pixel of each. Radii count cells."""
+
+    cells: int = static(60, "cells along the frame's short side", low=1)
+
+    def init(self, picture: Array) -> Any:
+        return super().init(self._sampled(picture))
+
+    def admit(self, state: Any, margin: Array, alarms: Array, picture: Array) -> tuple[Any, Array]:
+        cell, (height, width) = imaging.block_side(margin.shape, self.cells), margin.shape
+        state, admitted = super().admit(state, *map(self._sampled, (margin, alarms, picture)))
+        rows = imaging.materialised(jnp.repeat(jnp.float32(admitted), cell, imaging.COLUMNS))
+        return state, jnp.repeat(rows, cell, imaging.ROWS)[:height, :width] > 0
+
+    def _sampled(self, planes: Array) -> Array:
+        cell = imaging.block_side(planes.shape[-2:], self.cells)
+        return imaging.materialised(planes[..., ::cell, ::cell])
+
+
 def outline_verdict(region: Array, frame: Array, background: Array) -> Array:
     """Near 1 where nearby outlines of `region` are edges of the frame, and -1 of the background.
 

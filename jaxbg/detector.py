@@ -50,7 +50,7 @@ class Detector(Part):
 
     def factor(self, frame_shape: tuple[int, ...]) -> int:
         """How many times smaller than the frame the working size is."""
-        return max(1, round(min(frame_shape[:2]) / self.resolution)) if self.resolution else 1
+        return imaging.block_side(frame_shape[:2], self.resolution) if self.resolution else 1
 
 
 class State(NamedTuple):

@@ -84,6 +84,11 @@ def length(x: Array, y: Array) -> Array:
     return jnp.sqrt(x * x + y * y + 1e-8)
 
 
+def block_side(shape: tuple[int, ...], count: int) -> int:
+    """The side of the blocks of which about `count` span the short side of an (H, W) shape."""
+    return max(1, round(min(shape) / count))
+
+
 def fill_blocks(image: Array, factor: int, axes: Sequence[int]) -> Array:
     """Repeat the far edges until these axes hold whole blocks of `factor` pixels."""
     widths = [(0, 0)] * image.ndim

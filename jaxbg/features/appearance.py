@@ -18,13 +18,15 @@ _STEP = 1 / 32
 _LIMIT = 31 * _STEP
 # The mean tint at which a frame counts as half grey.
 _HALF_GREY = 0.01
+# The mean brightness at which it counts as half dark.
+_HALF_DARK = 90.0
 
 
 class Look(NamedTuple):
     """With Y = brightness + `PEDESTAL`: log Y and its gradient, and two opponent colours over Y.
 
-    `sensitivity` is 1 / Y, which turns levels into these units. `greyness` is shared by the whole
-    frame: 1 with no colour, as under infrared light, and near 0 with any.
+    `sensitivity` is 1 / Y, which turns levels into these units. `greyness` and `darkness` describe
+    the whole frame, each from 0 to 1.
     """
 
     level: Array
@@ -34,6 +36,7 @@ class Look(NamedTuple):
     blue: Array
     sensitivity: Array
     greyness: Array
+    darkness: Array
 
     @staticmethod
     def stored() -> tuple[Stored, ...]:
@@ -59,7 +62,9 @@ class Appearance(Features):
         ratios = (*imaging.gradient(level), (r - g) * sensitivity, (b - (r + g) / 2) * sensitivity)
         x, y, red, blue = (imaging.materialised(jnp.clip(each, -_LIMIT, _LIMIT)) for each in ratios)
         tint = (jnp.abs(red[::8, ::8]) + jnp.abs(blue[::8, ::8])).mean()
-        look = Look(level, x, y, red, blue, sensitivity, 1 / (1 + (tint / _HALF_GREY) ** 2))
+        greyness = 1 / (1 + (tint / _HALF_GREY) ** 2)
+        darkness = 1 / (1 + ((lifted[::8, ::8].mean() - PEDESTAL) / _HALF_DARK) ** 8)
+        look = Look(level, x, y, red, blue, sensitivity, greyness, darkness)
         return {"look": look, **({} if len(picture) == 3 else {"is_grey": None})}
 
 

@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path
 
 import imagecodecs
+import imageio.v3 as iio
 import numpy as np
 import tifffile
 from numpy.lib import format as npy
-from PIL import Image, ImageOps
+from PIL import Image
 
 from jaxbg.errors import JaxbgError
 from jaxbg.io.pixels import MAX_PIXELS, check_size, grey_or_rgb, resize, size_of
@@ -58,11 +59,9 @@ def read_picture(path: str | Path) -> np.ndarray:
             check_size(path, image.size)
             if image.format == "PNG":  # Pillow would cut 16-bit colour to 8 bits.
                 return grey_or_rgb(imagecodecs.png_decode(path.read_bytes()))
-            ImageOps.exif_transpose(image, in_place=True)
-            if image.mode == "I":
-                return np.asarray(image).astype(np.uint16)
-            as_is = image.mode in ("1", "L", "RGB", "F", "I;16")
-            return grey_or_rgb(np.asarray(image if as_is else image.convert("RGB")))
+            mode = image.mode if image.mode in ("1", "L", "I", "F", "I;16") else "RGB"
+        pixels = iio.imread(path, plugin="pillow", index=0, mode=mode, rotate=True)
+        return grey_or_rgb(pixels.astype(np.uint16) if mode == "I" else pixels)
 
 
 class _Stills(Source):

@@ -27,7 +27,7 @@ class MotionAware(ImageModel):
 
     still: Model
     flow: ConstantFlow = dataclasses.field(default_factory=lambda: ConstantFlow(rate=0.01))
-    anywhere: Setting = setting(0.04, "weight of unusual motion", low=0, high=10)
+    anywhere: Setting = setting(0.06, "weight of unusual motion", low=0, high=10)
     in_flow: Setting = setting(2.8, "its further weight in a steady flow", low=0, high=100)
     knee: Setting = setting(3.2, "errors up to this many times the usual count little", low=0.1)
     noise: Setting = setting(1.3, "the least usual error, levels", low=0.1, high=255)

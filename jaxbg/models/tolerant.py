@@ -22,6 +22,8 @@ class Tolerant(PackedWindow):
     As in Eq. 3, v holds the uncertainty of both measurements. The second term of the minimum
     explains ΔL as a change of light, with k = `darker` or `lighter`. The heavy tail keeps scores
     ordered far from the samples. Without colour to go on, d is multiplied by 1 + `grey`.
+    A dark grey frame is taken to be lit by the camera's own infrared lamp, whose shadows it cannot
+    see, and the minimum is multiplied by 1 + `night`.
     """
 
     noise: Setting = setting(2.8, "the sensor's noise, levels", low=0, high=255)
@@ -37,6 +39,7 @@ class Tolerant(PackedWindow):
     darker: Setting = setting(3.3, "how that cost grows with a shadow's depth", low=0, high=1e3)
     lighter: Setting = setting(19.0, "how that cost grows with brightening", low=0, high=1e3)
     grey: Setting = setting(1.0, "extra weight of everything in a grey frame", low=0, high=10)
+    night: Setting = setting(4.0, "extra weight of brightness in a dark grey frame", low=0, high=20)
 
     def blocks(self, measurement: dict[str, Any]) -> dict[str, Look]:
         return {"look": measurement["look"]}
@@ -46,6 +49,7 @@ class Tolerant(PackedWindow):
         query: Look = measurement["look"]
         own = (self.noise * query.sensitivity) ** 2 + self.own_sway**2 * (query.x**2 + query.y**2)
         own, weight = materialised(own + self.floor**2), 1 + self.grey * query.greyness
+        at_night = 1 + self.night * query.greyness * query.darkness
 
         def kernel(blocks: dict[str, Look]) -> Array:
             sample = blocks["look"]
@@ -53,7 +57,7 @@ class Tolerant(PackedWindow):
             level, x, y, red, blue = map(jnp.subtract, query[:5], sample[:5])
             as_light = self.light + jnp.where(level < 0, self.darker, self.lighter) * level**2
             scaled = (
-                jnp.minimum(self.level * level**2, variance * as_light)
+                at_night * jnp.minimum(self.level * level**2, variance * as_light)
                 + (self.tint + self.steady_tint * variance) * (red**2 + blue**2)
                 + (x**2 + y**2)
             )

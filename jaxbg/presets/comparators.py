@@ -23,7 +23,7 @@ def subspace() -> Detector:
 
 def kth_nearest() -> Detector:
     """A kernel density whose bandwidth is the distance to the k-th nearest sample."""
-    return plain(Colour(), VariableBandwidth(scale=0.25), level=17, relative=False)
+    return plain(Colour(), VariableBandwidth(scale=0.15, noise=6), level=18, relative=False)
 
 
 def abramson() -> Detector:

@@ -1,10 +1,9 @@
 """Mittal and Paragios's detector, and the two that grow from it."""
 
-from jaxbg.cleanup import Smoothing
-from jaxbg.coarse import CoarseSelective
+from jaxbg.admission import CoarseSelective
+from jaxbg.cleanup import Grouping, Smoothing
 from jaxbg.detector import Detector
 from jaxbg.features import Appearance, ColourAndFlow, WithMotion
-from jaxbg.grouping import Grouping
 from jaxbg.models import KernelDensity, MotionAware, Tolerant
 from jaxbg.thresholds import Habitual, Sampled
 
@@ -16,7 +15,9 @@ def default() -> Detector:
         model=MotionAware(Tolerant(samples=24, strides=(3, 12, 48))),
         threshold=Habitual(),
         cleanup=Grouping(),
-        admission=CoarseSelective(sure=-0.3, patience=3000, outline=0.02, flicker=25, doubt=1, guard=2),
+        admission=CoarseSelective(
+            sure=-0.3, patience=3000, outline=0.02, flicker=25, doubt=1, guard=2
+        ),
         resolution=240,
     )
 
@@ -27,8 +28,10 @@ def fast() -> Detector:
         features=Appearance(),
         model=Tolerant(samples=16, strides=(4, 40)),
         threshold=Habitual(),
-        cleanup=Grouping(half_cell=1, blur=1, bias=-0.5, rough=5, flicker=2.8),
-        admission=CoarseSelective(sure=-0.3, patience=3000, outline=0.02, flicker=25, doubt=1, guard=2),
+        cleanup=Grouping(bias=-0.5, rough=5, flicker=2.8),
+        admission=CoarseSelective(
+            sure=-0.3, patience=3000, outline=0.02, flicker=25, doubt=1, guard=2
+        ),
         resolution=120,
     )
 

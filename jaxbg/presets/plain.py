@@ -1,6 +1,7 @@
 """What the simple presets share."""
 
-from jaxbg.coarse import CoarseSelective, CoarseSmoothing
+from jaxbg.admission import CoarseSelective
+from jaxbg.cleanup import CoarseSmoothing
 from jaxbg.detector import Detector
 from jaxbg.features import Features
 from jaxbg.models import Model

@@ -6,9 +6,8 @@ import pytest
 from scipy import ndimage
 
 import jaxbg
-from jaxbg.cleanup import Evidence
+from jaxbg.cleanup import Evidence, Grouping
 from jaxbg.features import Appearance
-from jaxbg.grouping import Grouping
 from jaxbg.models import Tolerant
 from jaxbg.thresholds import Habitual, Lesson
 
@@ -32,6 +31,7 @@ def oracle(model, samples, picture):
         d = np.minimum(
             m.level / v * step**2, m.light + np.where(step < 0, m.darker, m.lighter) * step**2
         )
+        d *= 1 + m.night * greyness / (1 + (picture[::8, ::8].mean() / 90) ** 8)
         d += (m.tint / v + m.steady_tint) * ((tint - their_tint) ** 2).sum(0)
         d += ((slope - their_slope) ** 2).sum(0) / v
         kernels.append((1 + (1 + m.grey * greyness) * d) ** -4)

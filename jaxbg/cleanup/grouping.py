@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from jaxbg import imaging
-from jaxbg.cleanup import Cleanup, Evidence
+from jaxbg.cleanup.base import Cleanup, Evidence
 from jaxbg.parts import Setting, setting, static
 
 
@@ -32,8 +33,7 @@ class Grouping(Cleanup):
     flicker: Setting = setting(4.0, "weight of flicker", low=0, high=20)
     fill: Setting = setting(0.32, "weight of enclosure", low=0, high=5)
     rate: Setting = setting(0.02, "weight of a new frame in the flicker", low=0, high=1)
-    half_cell: int = static(2, "half the side of a cell, px", low=1, high=32)
-    blur: int = static(2, "radius of the binomial blur, px", low=0, high=32)
+    cells: int = static(60, "cells along the frame's short side", low=1)
     reach: int = static(3, "radius of the holes that are filled, cells", low=0, high=32)
 
     def init(self, shape: tuple[int, ...]) -> GroupingState:
@@ -43,25 +43,26 @@ class Grouping(Cleanup):
     def apply(
         self, state: GroupingState, margin: Array, evidence: Evidence
     ) -> tuple[GroupingState, Array]:
-        near = imaging.blur(margin / (jnp.abs(margin) + self.softness), self.blur)
+        half = self._half_cell(margin.shape)
+        # A setting may be a per-pixel map.
+        own = jax.tree.map(lambda leaf: imaging.shrink(leaf, 2 * half) if leaf.ndim else leaf, self)
+
+        near = imaging.blur(margin / (jnp.abs(margin) + self.softness), half)
         cells = imaging.shrink(self._sampled(near), 2)
-        wide, rough, flicker, fill = map(
-            self._on_cells, (self.wide, self.rough, self.flicker, self.fill)
-        )
-        context = (wide + rough * state.flicker) * imaging.blur(cells, 2) - flicker * state.flicker
-        coarse = cells + context + self._on_cells(self.bias)
+        context = (own.wide + own.rough * state.flicker) * imaging.blur(cells, 2)
+        context -= own.flicker * state.flicker
+        coarse = cells + context + own.bias
         enclosed = imaging.erode(imaging.dilate(coarse, self.reach), self.reach)
-        context += fill * (enclosed - coarse) * jnp.clip(4 * enclosed, 0, 1)
-        pooled = near + imaging.enlarge(context, 2 * self.half_cell, margin.shape) + self.bias
+        context += own.fill * (enclosed - coarse) * jnp.clip(4 * enclosed, 0, 1)
+        pooled = near + imaging.enlarge(context, 2 * half, margin.shape) + self.bias
 
         votes = jnp.clip(self._sampled(margin), -1, 1)
         change = imaging.blur(imaging.shrink(jnp.abs(votes - state.votes) / 2, 2), 1)
-        flickering = state.flicker + self._on_cells(self.rate) * (change - state.flicker)
-        return GroupingState(votes, flickering), pooled
+        return GroupingState(votes, state.flicker + own.rate * (change - state.flicker)), pooled
+
+    def _half_cell(self, shape: tuple[int, ...]) -> int:
+        return imaging.block_side(shape, 2 * self.cells)
 
     def _sampled(self, plane: Array) -> Array:
-        return imaging.materialised(plane[:: self.half_cell, :: self.half_cell])
-
-    def _on_cells(self, value: Array) -> Array:
-        """A setting that may be a per-pixel map."""
-        return imaging.shrink(value, 2 * self.half_cell) if value.ndim else value
+        half = self._half_cell(plane.shape)
+        return imaging.materialised(plane[::half, ::half])

@@ -1,0 +1,24 @@
+"""What every clean-up provides."""
+
+from typing import Any, NamedTuple
+
+from jax import Array
+
+from jaxbg.parts import Part
+
+
+class Evidence(NamedTuple):
+    """One frame at the working size: the model's score, and its (channels, H, W) levels."""
+
+    score: Array
+    picture: Array
+
+
+class Cleanup(Part):
+    """Works on whole planes. This base class leaves the margin as it is."""
+
+    def init(self, shape: tuple[int, ...]) -> Any:
+        return ()
+
+    def apply(self, state: Any, margin: Array, evidence: Evidence) -> tuple[Any, Array]:
+        return state, margin
