@@ -96,7 +96,8 @@ class CoarseSelective(Selective):
 
     def admit(self, state: Any, margin: Array, alarms: Array, picture: Array) -> tuple[Any, Array]:
         cell, (height, width) = imaging.block_side(margin.shape, self.cells), margin.shape
-        state, admitted = super().admit(state, *map(self._sampled, (margin, alarms, picture)))
+        sampled = map(self._sampled, (margin, alarms, picture))
+        state, admitted = Selective.admit(imaging.shrink_maps(self, cell), state, *sampled)
         rows = imaging.materialised(jnp.repeat(jnp.float32(admitted), cell, imaging.COLUMNS))
         return state, jnp.repeat(rows, cell, imaging.ROWS)[:height, :width] > 0
 

@@ -5,9 +5,12 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+
+from jaxbg.pixels import Tree
 
 ROWS, COLUMNS = -2, -1
 
@@ -104,6 +107,11 @@ def shrink(image: Array, factor: int) -> Array:
         phases = [lax.slice_in_dim(image, i, None, factor, axis) for i in range(factor)]
         image = functools.reduce(operator.add, phases) / factor
     return materialised(image)
+
+
+def shrink_maps(settings: Tree, factor: int) -> Tree:
+    """Settings for a picture that was shrunk: those that are per-pixel maps are shrunk with it."""
+    return jax.tree.map(lambda leaf: shrink(leaf, factor) if jnp.ndim(leaf) else leaf, settings)
 
 
 def enlarge(image: Array, factor: int, shape: tuple[int, ...]) -> Array:

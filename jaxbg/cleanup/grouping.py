@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -44,8 +43,7 @@ class Grouping(Cleanup):
         self, state: GroupingState, margin: Array, evidence: Evidence
     ) -> tuple[GroupingState, Array]:
         half = self._half_cell(margin.shape)
-        # A setting may be a per-pixel map.
-        own = jax.tree.map(lambda leaf: imaging.shrink(leaf, 2 * half) if leaf.ndim else leaf, self)
+        own = imaging.shrink_maps(self, 2 * half)
 
         near = imaging.blur(margin / (jnp.abs(margin) + self.softness), half)
         cells = imaging.shrink(self._sampled(near), 2)

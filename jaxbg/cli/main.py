@@ -47,9 +47,11 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 
 def _cache_compiled_programs() -> None:
     """JAX reads these when it is imported; the user's own values win."""
-    folder = platformdirs.user_cache_path("jaxbg") / "compiled"
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
-    os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(CACHE_BYTES))
+    # The cap evicts entries, so it is not put on a folder that other programs may share.
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        folder = platformdirs.user_cache_path("jaxbg") / "compiled"
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
+        os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(CACHE_BYTES))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 
 

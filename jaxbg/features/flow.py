@@ -59,11 +59,12 @@ class BayesianFlow(Part):
         pyramid = [jnp.stack([first, second])]
         while len(pyramid) < self.scales and min(pyramid[-1].shape[1:]) >= 2 * _SMALLEST_SIDE:
             pyramid.append(imaging.shrink(imaging.blur(pyramid[-1], 1), 2))
-        zero = jnp.zeros(pyramid[-1].shape[1:], jnp.float32)
-        prior = FlowPlanes(zero, zero, zero + self.prior, zero, zero + self.prior)
-        flow, residual = self._correct(prior, pyramid.pop())
-        for pair in reversed(pyramid):
-            flow, residual = self._correct(self._predict(flow, pair.shape[1:]), pair)
+        scaled = [imaging.shrink_maps(self, 2**scale) for scale in range(len(pyramid))]
+        zero, coarsest = jnp.zeros(pyramid[-1].shape[1:], jnp.float32), scaled.pop()
+        prior = FlowPlanes(zero, zero, zero + coarsest.prior, zero, zero + coarsest.prior)
+        flow, residual = coarsest._correct(prior, pyramid.pop())
+        for own, pair in zip(reversed(scaled), reversed(pyramid), strict=True):
+            flow, residual = own._correct(own._predict(flow, pair.shape[1:]), pair)
         widening = 1 + self.misfit * residual
         return FlowPlanes(flow.u, flow.v, *(widening * entry for entry in flow[2:]))
 

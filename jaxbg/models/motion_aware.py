@@ -38,28 +38,32 @@ class MotionAware(ImageModel):
 
     def init(self, measurement: Any) -> Any:
         still, jet = measurement
-        return self.still.on_image("init", still), self.flow.on_image("init", jet)
+        return self.still.on_image("init", still), imaging.shrink_maps(self.flow, 2).on_image(
+            "init", jet
+        )
 
     def score(self, state: Any, measurement: Any) -> Array:
         score = self.still.on_image("score", state[0], measurement[0])
-        flow = state[1]
+        own, flow = imaging.shrink_maps(self, 2), state[1]
         planes = [
-            self.flow.on_image("score", flow, measurement[1]),
-            self.flow.on_image("residual", flow),
-            self.flow.centred(flow.moments).covariance[-1][-1],
+            own.flow.on_image("score", flow, measurement[1]),
+            own.flow.on_image("residual", flow),
+            own.flow.centred(flow.moments).covariance[-1][-1],
         ]
         error, usual, change = imaging.blur(jnp.stack(planes), 2)
-        explained = jnp.maximum(change - usual, 0) / (change + self.noise**2)
+        explained = jnp.maximum(change - usual, 0) / (change + own.noise**2)
         explained *= flow.seen / (flow.seen + _CONVINCING_FRAMES)
-        surprise = jnp.log1p((error / (self.knee * (usual + self.noise**2))) ** 2)
-        motion = (self.anywhere + self.in_flow * explained**2) * surprise
+        surprise = jnp.log1p((error / (own.knee * (usual + own.noise**2))) ** 2)
+        motion = (own.anywhere + own.in_flow * explained**2) * surprise
         return score + imaging.enlarge(motion, 2, score.shape)
 
     def update(self, state: Any, measurement: Any, learn: Array, tick: Array) -> Any:
         halved = learn[::2, ::2] if jnp.ndim(learn) else learn
         return (
             self.still.on_image("update", state[0], measurement[0], learn, tick),
-            self.flow.on_image("update", state[1], measurement[1], halved, tick),
+            imaging.shrink_maps(self.flow, 2).on_image(
+                "update", state[1], measurement[1], halved, tick
+            ),
         )
 
     def background(self, state: Any, measurement: Any) -> Any:

@@ -127,3 +127,24 @@ def test_the_window_is_never_copied(interface):
     assert size < 130e6
     assert program.memory_analysis().temp_size_in_bytes < size / 5
     assert "s32[50,120,160]{2,1,0} copy(" not in program.as_text()
+
+
+@pytest.mark.parametrize("name", ["default", "mittal"])
+def test_any_setting_may_be_a_map_of_the_frames_size(name):
+    detector = jaxbg.replace(
+        jaxbg.presets.named(name),
+        {
+            "model.samples" if name == "mittal" else "model.still.samples": 8,
+            "resolution": 25,
+            "admission.cells": 12,
+        },
+    )
+    frames = video(24, (51, 59))
+
+    def margins(detector):
+        return jaxbg.scan(detector, jaxbg.init(detector, frames[0]), frames)[1].margin
+
+    as_maps = jax.tree.map(lambda leaf: jnp.full((51, 59), leaf), detector)
+    np.testing.assert_allclose(margins(as_maps), margins(detector), atol=0.02)
+    with pytest.raises(jaxbg.JaxbgError, match=r"a map of the frame's shape \(20, 24\)"):
+        jaxbg.init(as_maps, FRAMES[0])
