@@ -122,6 +122,7 @@ class RunningQuantile(Threshold):
         1e-2, "αf: the rate of alarms before clean-up", low=1e-9, high=0.3
     )
     offset: Setting = setting(0.0, "added to the level")
+    outlier: Setting = setting(1e9, "the most that one score counts as above the mean", low=0.01)
     floor: Setting = setting(-1e3, "the level never goes below this")
     rate: Setting = setting(0.01, "the least weight of a new score", low=0, high=1)
 
@@ -155,7 +156,9 @@ class RunningQuantile(Threshold):
         deviation = jnp.where(
             settled, jnp.minimum(deviation, 2 * (quantile - tail.mean)), deviation
         )
-        spread = jnp.where(is_first, 0, tail.spread + weight * (jnp.abs(deviation) - tail.spread))
+        deviation = jnp.where(is_first, deviation, jnp.minimum(deviation, self.outlier))
+        size = jnp.minimum(jnp.abs(deviation), self.outlier)
+        spread = jnp.where(is_first, 0, tail.spread + weight * (size - tail.spread))
         # Neighbours pool their alarms, which are too rare to be counted at one pixel.
         excess = _pooled(jnp.where(learn & settled, (score > quantile) - self.false_alarm, 0), 1)
         gain = jnp.minimum(self.rate / self.false_alarm, 5)

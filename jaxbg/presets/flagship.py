@@ -41,7 +41,7 @@ def mittal() -> Detector:
     return Detector(
         features=ColourAndFlow(noise=4.5),
         model=KernelDensity(samples=200, strides=(4, 4, 16, 16), flow=0.37),
-        threshold=Sampled(false_alarm=0.1, offset=1.5),
+        threshold=Sampled(false_alarm=0.1, offset=2, outlier=2),
         cleanup=Smoothing(bias=-0.2),
-        admission=CoarseSelective(flicker=25, doubt=1),
+        admission=CoarseSelective(sure=-0.5, flicker=10, doubt=1),
     )
