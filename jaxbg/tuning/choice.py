@@ -47,10 +47,10 @@ def usual(detector: Detector) -> list[str]:
 
 def level_setting(detector: Detector) -> str:
     """The setting that raises or lowers the whole threshold."""
-    for path in ("threshold.level", "threshold.offset"):
+    for path in ("threshold.level", "threshold.offset", "threshold.base"):
         if path in float_settings(detector):
             return path
-    raise JaxbgError(f"{type(detector.threshold).__name__} has no `level` or `offset` to tune")
+    raise JaxbgError(f"{type(detector.threshold).__name__} has no `level`, `offset` or `base`")
 
 
 def expand(detector: Detector, names: Iterable[str]) -> list[str]:

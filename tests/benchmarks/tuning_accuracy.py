@@ -1,6 +1,6 @@
 """Does tuning help on a stretch that it never saw, and more than a search over one threshold?
 
-JAXBG_DATA=... python -m tests.benchmarks.tuning_accuracy [MODEL ...]
+JAXBG_DATA=... python -m tests.benchmarks.tuning_accuracy [MODEL ...] [--clips NAME ...] [--quick]
 """
 
 import argparse
@@ -12,7 +12,7 @@ from tabulate import tabulate
 import jaxbg
 from jaxbg.evaluation import scoring
 from jaxbg.parts import settings
-from jaxbg.tuning.choice import level_setting
+from jaxbg.tuning.choice import direct_settings, level_setting
 from tests.benchmarks.stretches import DYNAMIC, f_measure, in_memory, split, ten_frames
 
 
@@ -29,16 +29,16 @@ def threshold_sweep(detector, clip, stretches):
     return np.transpose(columns)
 
 
-def compare(model, name, threshold_map):
+def compare(model, name, quick):
     """Test F as given; then searched and tuned, with all labels and with ten."""
     detector, clip = jaxbg.presets.named(model), in_memory(name, scale=0.5)
     labelled, test = split(clip)
     label_sets = [labelled, ten_frames(labelled)]
     *seen, unseen = threshold_sweep(detector, clip, [*label_sets, test])
-    row = [unseen[4]]
+    row, chosen = [unseen[4]], direct_settings(detector) if quick else None
     for labels, sweep in zip(label_sets, seen, strict=True):
         began = time.process_time()
-        tuned = jaxbg.tune(detector, labels, threshold_map=threshold_map, rounds=1).detector
+        tuned = jaxbg.tune(detector, labels, chosen, rounds=1).detector
         seconds = time.process_time() - began
         row += [unseen[sweep.argmax()], f_measure(tuned, test)]
         print(model, name, np.round(row, 3), f"tuned in {seconds:.0f} CPU s", flush=True)
@@ -48,10 +48,11 @@ def compare(model, name, threshold_map):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=["gaussian", "stauffer_grimson", "mittal"])
-    parser.add_argument("--threshold-map", action="store_true")
+    parser.add_argument("--clips", nargs="+", default=DYNAMIC)
+    parser.add_argument("--quick", action="store_true", help="tune only the direct settings")
     args = parser.parse_args()
-    cases = [(model, name) for model in args.models for name in DYNAMIC]
-    scores = np.array([compare(*case, args.threshold_map) for case in cases])
+    cases = [(model, name) for model in args.models for name in args.clips]
+    scores = np.array([compare(*case, args.quick) for case in cases])
     removed = (scores - scores[:, :1]) / (1 - scores[:, :1])
     rows = [[*case, *row] for case, row in zip(cases, scores, strict=True)]
     rows += [["mean F", "", *scores.mean(0)], ["error removed", "", *removed.mean(0)]]

@@ -11,6 +11,7 @@ from jaxbg.evaluation import datasets
 from jaxbg.evaluation.scoring import evaluate
 from jaxbg.features import ColourAndFlow
 from jaxbg.tuning import direct_settings
+from jaxbg.tuning.choice import level_setting
 from jaxbg.tuning.coordinates import Axis
 from jaxbg.tuning.footage import Footage
 from jaxbg.tuning.replay import Player, margins
@@ -144,6 +145,14 @@ def test_coordinates_start_at_the_value_and_cannot_leave_its_range(path):
     assert axis.low <= values[0] < values[-1] <= axis.high
     assert (np.diff(values) >= 0).all()
     assert jax.grad(axis.moved, 1)(entry.value, 0.0) > 0
+
+
+@pytest.mark.parametrize("name", jaxbg.presets.PRESETS)
+def test_every_preset_has_a_level_that_raises_its_threshold(name):
+    detector = jaxbg.presets.named(name)
+    path, state = level_setting(detector), detector.threshold.init((2, 2))
+    raised = jaxbg.replace(detector, {path: parts.settings(detector)[path].value + 1})
+    assert (raised.threshold.current(state) > detector.threshold.current(state)).all()
 
 
 def test_direct_settings_are_those_that_the_decision_reads():
