@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seconds", type=options.positive, default=10.0, help="its length (default: %(default)g)"
     )
-    options.add_model(parser)
+    options.add_model(parser, default="mittal")
     options.add_overwrite(parser)
 
 

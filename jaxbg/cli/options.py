@@ -43,12 +43,13 @@ def _change(text: str) -> tuple[str, Any]:
     return path, value
 
 
-def add_model(parser: argparse.ArgumentParser) -> None:
+def add_model(parser: argparse.ArgumentParser, default: str | None = None) -> None:
     """Add `--model` and `--set`; `detector(args)` reads them."""
     parser.add_argument(
         "--model",
+        default=default,
         metavar="NAME",
-        help=f"a preset, or a .json file of settings (without it: {DEFAULT_MODEL!r})",
+        help=f"a preset, or a .json file of settings (without it: {default or DEFAULT_MODEL!r})",
     )
     add_set(parser)
 
