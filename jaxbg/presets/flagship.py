@@ -30,7 +30,7 @@ def fast() -> Detector:
         threshold=Habitual(),
         cleanup=Grouping(bias=-0.5, rough=5, flicker=2.8),
         admission=CoarseSelective(
-            sure=-0.3, patience=3000, outline=0.02, flicker=25, doubt=1, guard=2
+            sure=-0.3, patience=3000, outline=0.06, flicker=25, doubt=1, guard=2
         ),
         resolution=120,
     )

@@ -113,6 +113,7 @@ def speed(names):
 
 def switched_off(_):
     kinds = {"long": clips(), "short": clips("short"), "camouflage": generated("camouflage")}
+    kinds["water and trees"] = generated("ocean", "traffic")
     for part, changes in SWITCHED_OFF.items():
         detector = jaxbg.replace(presets.default(), changes)
         yield {"switched off": part} | {kind: mean_f(detector, c) for kind, c in kinds.items()}
