@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 from jax import Array
 
 from jaxbg.parts import Part
@@ -12,6 +13,11 @@ class Evidence(NamedTuple):
 
     score: Array
     picture: Array
+
+
+def vote(margin: Array, softness: Array) -> Array:
+    """A margin squeezed to between -1 and 1, so that no one pixel outweighs its neighbours."""
+    return margin / (jnp.abs(margin) + softness)
 
 
 class Cleanup(Part):

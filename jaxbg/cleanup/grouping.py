@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbg import imaging
-from jaxbg.cleanup.base import Cleanup, Evidence
+from jaxbg.cleanup.base import Cleanup, Evidence, vote
 from jaxbg.parts import Setting, setting, static
 
 
@@ -45,7 +45,7 @@ class Grouping(Cleanup):
         half = self._half_cell(margin.shape)
         own = imaging.shrink_maps(self, 2 * half)
 
-        near = imaging.blur(margin / (jnp.abs(margin) + self.softness), half)
+        near = imaging.blur(vote(margin, self.softness), half)
         cells = imaging.shrink(self._sampled(near), 2)
         context = (own.wide + own.rough * state.flicker) * imaging.blur(cells, 2)
         context -= own.flicker * state.flicker

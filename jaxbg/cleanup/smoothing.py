@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbg import imaging
-from jaxbg.cleanup.base import Cleanup, Evidence
+from jaxbg.cleanup.base import Cleanup, Evidence, vote
 from jaxbg.parts import Setting, setting, static
 
 
@@ -23,7 +23,7 @@ class Smoothing(Cleanup):
         return jnp.full(shape, -1, jnp.float32)
 
     def apply(self, state: Array, margin: Array, evidence: Evidence) -> tuple[Array, Array]:
-        votes = imaging.blur(margin / (jnp.abs(margin) + self.softness), self.blur)
+        votes = imaging.blur(vote(margin, self.softness), self.blur)
         pooled = votes + self.memory * (state - votes)
         closed = imaging.erode(imaging.dilate(pooled, self.close), self.close)
         return pooled, closed + self.bias
@@ -40,7 +40,7 @@ class CoarseSmoothing(Cleanup):
 
     def apply(self, state: Any, margin: Array, evidence: Evidence) -> tuple[Any, Array]:
         cell = imaging.block_side(margin.shape, self.cells)
-        votes = margin / (jnp.abs(margin) + self.softness)
+        votes = vote(margin, self.softness)
         pooled = imaging.blur(imaging.shrink(votes, cell), self.blur)
         pooled = imaging.enlarge(pooled, cell, margin.shape)
         return state, pooled + self.detail * (votes - pooled) + self.bias

@@ -1,4 +1,4 @@
-"""Feature blocks as a few int32 words, because reading the window is what limits speed."""
+"""Feature blocks as a few int32 words, which keeps the window small and quick to read."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
