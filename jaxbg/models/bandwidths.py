@@ -1,11 +1,12 @@
 """Kernel bandwidths that follow the density of the samples (Mittal and Paragios, §2).
 
-These are reference versions: all but `kth_nearest` compare every sample with every other.
+All but `kth_nearest` compare every sample with every other.
 """
 
 import math
+from collections.abc import Callable
+from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -13,8 +14,11 @@ from jaxbg.models.algebra import Vector, minus, squared_length
 from jaxbg.models.colour_window import ColourWindow, colour_of
 from jaxbg.models.mixture import FAR
 from jaxbg.models.packing import Samples, unpack
-from jaxbg.models.window import is_filled
+from jaxbg.models.window import Sample, is_filled
 from jaxbg.parts import Setting, setting, static
+
+SATURATES_AT = 45.0
+_LEAST_DENSITY = 1e-30
 
 
 class VariableBandwidth(ColourWindow):
@@ -23,6 +27,8 @@ class VariableBandwidth(ColourWindow):
     | `kth_nearest` | `scale` × the distance from m to its k-th nearest sample (balloon)           |
     | `breiman`     | `scale` × the distance from xᵢ to its k-th nearest other sample              |
     | `abramson`    | `scale` × `pilot` × √(g / f̃(xᵢ)): f̃ has bandwidth `pilot`, geometric mean g |
+
+    A kernel is never lower than e^−`SATURATES_AT` of its peak, so that float32 cannot underflow.
     """
 
     samples: int = static(16, "samples kept at each pixel", low=2, high=256)
@@ -34,42 +40,65 @@ class VariableBandwidth(ColourWindow):
     neighbours: int = static(3, "k; a window that holds fewer uses its farthest", low=1, high=32)
 
     def score(self, state: Samples, measurement: Vector) -> Array:
-        window = jax.tree.map(lambda *rings: jnp.concatenate(rings), *state.rings)
-        colours, filled = colour_of(unpack(window, self.blocks(measurement))), is_filled(window)
-        if self.rule == "abramson":
-            squared = self._square_root_law(colours, filled)
-        elif self.rule == "breiman":
-            # A sample is its own nearest.
-            squared = _kth_squared_distance(colours, colours, filled, self.neighbours + 1)
-        else:
-            squared = _kth_squared_distance(measurement, colours, filled, self.neighbours)
-        variance = self.scale**2 * squared + self.noise**2
-        distance = squared_length(minus(measurement, colours)) / variance
-        logs = -(distance + len(measurement) * jnp.log(2 * math.pi * variance)) / 2
-        count = jnp.maximum(state.filled, 1)
-        return jnp.log(count) - jax.nn.logsumexp(jnp.where(filled, logs, -FAR))
+        squared_bandwidth = self._bandwidths(state, measurement)
 
-    def _square_root_law(self, colours: Vector, filled: Array) -> Array:
-        def add(pilot: Array, other: tuple[Vector, Array]) -> tuple[Array, None]:
-            distance = squared_length(minus(colours, other[0])) / self.pilot**2
-            return pilot + other[1] * jnp.exp(-distance / 2), None
+        def kernel(sample: Sample, position: Array) -> Array:
+            height = lax.rsqrt(self.scale**2 * squared_bandwidth(position) + self.noise**2)
+            offset = minus(measurement, self._colour(sample, measurement))
+            exponent = jnp.minimum(squared_length(offset) * height**2 / 2, SATURATES_AT)
+            return jnp.where(is_filled(sample), height ** len(offset) * jnp.exp(-exponent), 0)
 
-        pilot = lax.scan(add, jnp.zeros_like(colours[0]), (colours, filled))[0]
-        logs = jnp.log(jnp.where(filled, pilot, 1))
-        return self.pilot**2 * jnp.exp(logs.sum() / jnp.maximum(filled.sum(), 1) - logs)
+        mean = self.total(state.rings, kernel) / jnp.maximum(state.filled, 1)
+        return len(measurement) / 2 * math.log(2 * math.pi) - jnp.log(mean + _LEAST_DENSITY)
 
+    def on_image(self, method: str, *arguments: Any) -> Any:
+        # `score` broadcasts over pixels as it is, and `vmap` would transpose the window.
+        return self.score(*arguments) if method == "score" else super().on_image(method, *arguments)
 
-def _kth_squared_distance(points: Vector, colours: Vector, filled: Array, k: int) -> Array:
-    def insert(nearest: Vector, other: tuple[Vector, Array]) -> tuple[Vector, None]:
-        entering = jnp.where(other[1], squared_length(minus(points, other[0])), FAR)
-        kept = []
-        for held in nearest:
-            kept.append(jnp.minimum(held, entering))
-            entering = jnp.maximum(held, entering)
-        return tuple(kept), None
+    def _bandwidths(self, state: Samples, measurement: Vector) -> Callable[[Array], Array]:
+        """(hᵢ / `scale`)², by the sample's position."""
+        if self.rule == "kth_nearest":
+            shared = self._kth_squared_distance(state, measurement, self.neighbours)
+            return lambda position: shared
 
-    nearest = lax.scan(insert, (jnp.full_like(points[0], FAR),) * k, (colours, filled))[0]
-    kth = jnp.zeros_like(points[0])
-    for distance in nearest:
-        kth = jnp.where(distance < FAR, distance, kth)
-    return kth
+        def at(position: Array) -> Array:
+            sample = self.read(state.rings, position)
+            colour = self._colour(sample, measurement)
+            if self.rule == "breiman":
+                # A sample is its own nearest.
+                return self._kth_squared_distance(state, colour, self.neighbours + 1)
+            return self._log_pilot(state, colour)
+
+        each = lax.map(at, jnp.arange(self.samples))
+        if self.rule == "breiman":
+            return lambda position: each[position]
+        log_g = self.total(state.rings, lambda sample, i: each[i] * is_filled(sample))
+        log_g /= jnp.maximum(state.filled, 1)
+        return lambda position: self.pilot**2 * jnp.exp(log_g - each[position])
+
+    def _log_pilot(self, state: Samples, point: Vector) -> Array:
+        precision = 0.5 / self.pilot**2
+
+        def kernel(other: dict[str, Any]) -> Array:
+            exponent = precision * squared_length(minus(point, colour_of(other)))
+            return jnp.exp(-jnp.minimum(exponent, SATURATES_AT))
+
+        # Only an empty slot can have less than its own kernel's share.
+        return jnp.log(jnp.maximum(self.average(state, point, kernel), 0.5 / self.samples))
+
+    def _kth_squared_distance(self, state: Samples, point: Vector, k: int) -> Array:
+        def insert(nearest: Vector, sample: Sample) -> Vector:
+            distance = squared_length(minus(point, self._colour(sample, point)))
+            entering, kept = jnp.where(is_filled(sample), distance, FAR), []
+            for held in nearest:
+                kept.append(jnp.minimum(held, entering))
+                entering = jnp.maximum(held, entering)
+            return tuple(kept)
+
+        kth = jnp.zeros_like(point[0])
+        for distance in self.fold(state.rings, insert, (jnp.full_like(kth, FAR),) * k):
+            kth = jnp.where(distance < FAR, distance, kth)
+        return kth
+
+    def _colour(self, sample: Sample, like: Vector) -> Vector:
+        return colour_of(unpack(sample, self.blocks(like)))

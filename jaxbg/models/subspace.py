@@ -1,13 +1,13 @@
 """Monnet, Mittal, Paragios and Ramesh's prediction in a subspace of each image block."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from jaxbg import imaging
-from jaxbg.models.algebra import Vector
+from jaxbg.models.algebra import Vector, total
 from jaxbg.models.base import ImageModel
 from jaxbg.models.least_squares import LinearPrediction
 from jaxbg.models.moments import Moments, Running, next_gain
@@ -28,7 +28,7 @@ class SubspaceState(NamedTuple):
     """
 
     mean: Array
-    axes: Array
+    axes: Vector
     dynamics: Running
     error: Array
 
@@ -48,13 +48,18 @@ class Subspace(ImageModel):
 
     def init(self, measurement: Pictures) -> SubspaceState:
         mean = self._to_blocks(measurement[1])
-        axes = jnp.zeros((self.components, *mean.shape), jnp.float32)
-        none = jnp.zeros_like(axes[:, 0])
+        axes = (jnp.zeros_like(mean),) * self.components
+        none = jnp.zeros((self.components, *mean.shape[1:]), jnp.float32)
         return SubspaceState(mean, axes, self._dynamics.init((*none, none)), jnp.zeros_like(mean))
+
+    def on_image(self, method: str, *arguments: Any) -> Any:
+        return getattr(imaging.shrink_maps(self, self.block), method)(*arguments)
 
     def score(self, state: SubspaceState, measurement: Pictures) -> Array:
         error = self._error(state, *map(self._to_blocks, measurement))
-        return self._to_picture(error**2 / (state.error + self.noise**2), measurement[1]).mean(0)
+        ratios = error**2 / (state.error + self.noise**2)
+        channels = ratios.reshape(len(measurement[1]), -1, *ratios.shape[1:])
+        return self._to_picture(total(channels) / len(channels), measurement[1])[0]
 
     def update(
         self, state: SubspaceState, measurement: Pictures, learn: Array, tick: Array
@@ -63,19 +68,19 @@ class Subspace(ImageModel):
         learn = self._to_blocks(jnp.broadcast_to(learn, measurement[1].shape[1:])[None]).all(0)
         gain = next_gain(state.dynamics.seen, self.rate, learn)
 
-        def turn(offset: Array, axis: Array) -> tuple[Array, Array]:
+        offset, axes = current - state.mean, []
+        for axis in state.axes:
             # An unused axis starts along whatever the axes before it leave unexplained.
             is_unused = _length(axis) < 2 * _SHORTEST_AXIS
-            direction = _unit(jnp.where(is_unused, offset, axis))
-            axis += gain * ((1 - gain) * (offset * direction).sum(0) * offset - axis)
-            return _deflate(offset, _unit(axis))[0], axis
+            pull = jnp.where(is_unused, _length(offset), _coefficient(offset, axis))
+            axes.append(axis + gain * ((1 - gain) * pull * offset - axis))
+            offset -= _along(axes[-1], _coefficient(offset, axes[-1]))
 
         point = self._equation(state, previous, current)
         squared = self._error(state, previous, current) ** 2
         mean, error = Moments((state.mean, state.error), ()).blend((current, squared), gain).mean
-        axes = lax.scan(turn, current - state.mean, state.axes)[1]
         return SubspaceState(
-            mean, axes, self._dynamics.update(state.dynamics, point, learn, tick), error
+            mean, tuple(axes), self._dynamics.update(state.dynamics, point, learn, tick), error
         )
 
     def fit(self, measurements: Pictures) -> SubspaceState:
@@ -83,10 +88,11 @@ class Subspace(ImageModel):
         previous, current = map(jax.vmap(self._to_blocks), measurements)
         state = self.init((measurements[0][0], measurements[1][0]))._replace(mean=current.mean(0))
         offsets = current - state.mean
-        covariance = jnp.einsum("tiyx,tjyx->yxij", offsets, offsets) / len(offsets)
+        covariance = jnp.einsum("tiyx,tjyx->yxij", offsets, offsets, precision="highest")
+        covariance /= len(offsets)
         variances, directions = jnp.linalg.eigh(covariance)
         axes = (directions * variances[..., None, :]).transpose(3, 2, 0, 1)[::-1][: self.components]
-        state = state._replace(axes=state.axes.at[: len(axes)].set(axes))
+        state = state._replace(axes=(*axes, *state.axes[len(axes) :]))
         points = jax.vmap(self._equation, (None, 0, 0))(state, previous, current)
         # Every coefficient has the same regressors, so theirs broadcast over the target's.
         dynamics = self._dynamics.fit((*(each[:, None] for each in points[:-1]), points[-1]))
@@ -106,18 +112,16 @@ class Subspace(ImageModel):
     def _equation(self, state: SubspaceState, previous: Array, current: Array) -> Vector:
         """The previous frame's coefficients one by one, and then the current frame's, stacked."""
         before, now = (
-            lax.scan(_deflate, blocks - state.mean, jax.vmap(_unit)(state.axes))[1]
-            for blocks in (previous, current)
+            _coefficients(blocks - state.mean, state.axes) for blocks in (previous, current)
         )
         # Unclipped, a slow object would be predicted from its own previous frame.
-        bound = self.limit * jnp.sqrt(jax.vmap(_length)(state.axes))
+        bound = self.limit * jnp.sqrt(jnp.stack([_length(axis) for axis in state.axes]))
         return *jnp.clip(before, -bound, bound), now
 
     def _error(self, state: SubspaceState, previous: Array, current: Array) -> Array:
         point = self._equation(state, previous, current)
         predicted = point[-1] - self._dynamics.error(state.dynamics.moments, point)
-        directions = jax.vmap(_unit)(state.axes)
-        return current - state.mean - sum(map(jnp.multiply, predicted[:, None], directions))
+        return current - state.mean - total(map(_along, state.axes, predicted))
 
     def _to_blocks(self, picture: Array) -> Array:
         side = self.block
@@ -136,11 +140,18 @@ def _length(axis: Array) -> Array:
     return jnp.sqrt((axis * axis).sum(0) + _SHORTEST_AXIS**2)
 
 
-def _unit(axis: Array) -> Array:
-    return axis / _length(axis)
+def _coefficient(offset: Array, axis: Array) -> Array:
+    return (offset * axis).sum(0) / _length(axis)
 
 
-def _deflate(offset: Array, direction: Array) -> tuple[Array, Array]:
-    """What is left of `offset` across a direction, and its coefficient along it."""
-    coefficient = (offset * direction).sum(0)
-    return offset - coefficient * direction, coefficient
+def _along(axis: Array, coefficient: Array) -> Array:
+    return coefficient / _length(axis) * axis
+
+
+def _coefficients(offset: Array, axes: Vector) -> Array:
+    """Each is of what the axes before it leave, since they are only nearly at right angles."""
+    coefficients = []
+    for axis in axes:
+        coefficients.append(_coefficient(offset, axis))
+        offset -= _along(axis, coefficients[-1])
+    return jnp.stack(coefficients)

@@ -83,21 +83,30 @@ class Windowed(Model):
     def total(self, rings: Rings, term: Callable[[Any, Array], Any]) -> Any:
         """The sum of `term(sample, position)` over every slot, the empty ones included."""
 
-        def across_rings(samples: tuple[Any, ...], slot: Array) -> Any:
+        def across_rings(samples: Rings, slot: Array) -> Any:
             terms = [term(sample, slot * len(rings) + i) for i, sample in enumerate(samples)]
             return functools.reduce(_add, terms)
 
-        slots = jnp.arange(self.ring_sizes[0])
         if not _on_cpu():
             # A loop would launch a kernel for every slot.
-            return jax.tree.map(lambda terms: terms.sum(0), jax.vmap(across_rings)(rings, slots))
+            terms = jax.vmap(across_rings)(rings, jnp.arange(self.ring_sizes[0]))
+            return jax.tree.map(lambda each: each.sum(0), terms)
+        first = jnp.zeros((), jnp.int32)
+        shapes = jax.eval_shape(lambda: term(_read(rings[0], first), first))
+        zeros = jax.tree.map(jnp.zeros_like, shapes)
+        return _by_slot(rings, lambda total, *row: _add(total, across_rings(*row)), zeros)
 
-        @functools.partial(jax.checkpoint, prevent_cse=False)
-        def accumulate(total: Any, row: tuple[Rings, Array]) -> tuple[Any, None]:
-            return _add(total, across_rings(*row)), None
+    def fold(self, rings: Rings, combine: Callable[[Any, Sample], Any], start: Any) -> Any:
+        """`functools.reduce` over every slot, the empty ones included."""
+        return _by_slot(rings, lambda held, row, _: functools.reduce(combine, row, held), start)
 
-        shapes = jax.eval_shape(lambda: term(_read(rings[0], slots[0]), slots[0]))
-        return lax.scan(accumulate, jax.tree.map(jnp.zeros_like, shapes), (rings, slots))[0]
+
+def _by_slot(rings: Rings, visit: Callable[[Any, Rings, Array], Any], start: Any) -> Any:
+    @functools.partial(jax.checkpoint, prevent_cse=False)
+    def turn(held: Any, row: tuple[Rings, Array]) -> tuple[Any, None]:
+        return visit(held, *row), None
+
+    return lax.scan(turn, start, (rings, jnp.arange(len(jax.tree.leaves(rings)[0]))))[0]
 
 
 def _read(ring: Any, slot: Array) -> Any:

@@ -5,6 +5,7 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 
 from jaxbg.models import Elgammal, VariableBandwidth
+from jaxbg.models.bandwidths import SATURATES_AT
 from tests.models.one_pixel import batch, online, scores
 from tests.models.quick import quick_compilation  # noqa: F401
 
@@ -13,8 +14,9 @@ def colours(count, channels=3, seed=0):
     return np.random.default_rng(seed).normal(120, (4, 8, 12), (count, 3)).round()[:, :channels]
 
 
-def negative_log_density(queries, samples, deviations):
+def negative_log_density(queries, samples, deviations, saturation=np.inf):
     logs = norm.logpdf(queries[:, None], samples, deviations).sum(-1)
+    logs = np.maximum(logs, norm.logpdf(samples, samples, deviations).sum(-1) - saturation)
     return np.log(len(samples)) - logsumexp(logs, 1)
 
 
@@ -64,5 +66,7 @@ def test_variable_bandwidths_follow_their_rules(rule, count):
         "abramson": 6 * np.sqrt(np.exp(np.log(pilot).mean()) / pilot),
     }[rule]
     model = VariableBandwidth(samples=14, rule=rule, neighbours=3, scale=0.7, pilot=6, noise=1)
-    expected = negative_log_density(queries, data, np.hypot(0.7 * widths, 1)[..., None])
+    expected = negative_log_density(
+        queries, data, np.hypot(0.7 * widths, 1)[..., None], SATURATES_AT
+    )
     np.testing.assert_allclose(scores(model, online(model, data), queries), expected, rtol=1e-4)

@@ -53,7 +53,9 @@ def test_incremental_pca_finds_the_batch_subspace_and_predicts_the_wave():
     pairs = wave(1500)
     streamed, fitted = online(pairs), jax.jit(MODEL.fit)(pairs)
     np.testing.assert_allclose(streamed.mean, fitted.mean, rtol=1e-4)
-    first, second = (np.linalg.qr(state.axes[..., 0, 0].T)[0] for state in (streamed, fitted))
+    first, second = (
+        np.linalg.qr(np.array(state.axes)[..., 0, 0].T)[0] for state in (streamed, fitted)
+    )
     assert np.linalg.svd(first.T @ second)[1].min() > 0.999
     forwards = wave(30, seed=1)
     assert scores(streamed, forwards).mean() < 1
