@@ -16,7 +16,7 @@ from jax import Array, lax
 from jaxbg import frames as pictures
 from jaxbg import imaging, memory
 from jaxbg.admission import Admission, Selective
-from jaxbg.cleanup import Cleanup, Evidence, Smoothing
+from jaxbg.cleanup import Cleanup, Smoothing
 from jaxbg.compilation import compiled
 from jaxbg.errors import JaxbgError
 from jaxbg.features.base import Features
@@ -56,15 +56,15 @@ class Detector(Part):
 class State(NamedTuple):
     """Everything learnt. `count` frames have been given, and `learnt` of them learnt from.
 
-    `history` holds the latest frames' levels. `extent` is an empty array whose shape is 0 and
-    then the frames' height, width and channels.
+    `history` holds the latest pictures, as many as the next step needs and at least one. `extent`
+    is an empty array whose shape is 0 and then the frames' height, width and channels.
     """
 
     model: Any
     threshold: Any
     cleanup: Any
     admission: Any
-    history: Array
+    history: tuple[Array, ...]
     count: Array  # type: ignore[assignment]
     learnt: Array
     extent: Array
@@ -91,9 +91,10 @@ class Detection(NamedTuple):
 class Observation(NamedTuple):
     """The first stage of a step. `seen` is false where the frame was not finite."""
 
-    history: Array
+    history: tuple[Array, ...]
     measurement: Any
-    evidence: Evidence
+    score: Array
+    picture: Array
     seen: Array
 
 
@@ -132,37 +133,33 @@ def observe(detector: Detector, state: State, frame: Array) -> Observation:
             f"but the state is for {pictures.describe(state.frame_shape)} frames"
         )
     detector = at_working_size(detector, frame.shape)
-    picture, seen = pictures.to_levels(frame, detector.factor(frame.shape)), jnp.array(True)
+    picture, seen = detector.features.picture(frame, detector.factor(frame.shape)), jnp.array(True)
     if jnp.issubdtype(frame.dtype, jnp.floating):
         seen = ~jnp.isnan(picture).any(0)
         picture = select(seen, picture, state.history[-1])
-    # Joined as planes, the new frame is written straight into its place.
-    earlier = state.history[1:].reshape(-1, *picture.shape[1:])
-    history = jnp.concatenate([earlier, picture]).reshape(state.history.shape)
-    measurement = detector.features.measure(history)
+    recent = (*state.history, picture)
+    measurement = detector.features.measure(recent[-detector.features.history :])
     score = imaging.materialised(detector.model.on_image("score", state.model, measurement))
     chex.assert_shape(score, picture.shape[1:])
-    return Observation(history, measurement, Evidence(score, history[-1 - detector.delay]), seen)
+    return Observation(recent[1:], measurement, score, recent[-1 - detector.delay], seen)
 
 
-def decide(detector: Detector, state: State, evidence: Evidence) -> tuple[Any, Array]:
+def decide(detector: Detector, state: State, score: Array) -> tuple[Any, Array]:
     """Threshold and clean up: the clean-up's new state, and the margin at the working size.
 
     It does not read `state.model`.
     """
     detector = at_working_size(detector, state.frame_shape)
-    margin = detector.threshold.margin(state.threshold, evidence.score)
+    margin = detector.threshold.margin(state.threshold, score)
     ready = is_ready(detector, state)
-    cleanup, margin = detector.cleanup.apply(state.cleanup, margin, evidence)
+    cleanup, margin = detector.cleanup.apply(state.cleanup, margin)
     return select(ready, cleanup, state.cleanup), jnp.where(ready, margin, -1)
 
 
-def report(detector: Detector, state: State, score: Array, margin: Array) -> Detection:
-    """The result at the frame's own size. It does not read `state.model`."""
-    score, margin = (at_frame_size(detector, state, plane) for plane in (score, margin))
-    return Detection(
-        score, margin, margin > 0, state.count - detector.delay, is_ready(detector, state)
-    )
+def report(detector: Detector, state: State, found: Detection) -> Detection:
+    """A result, or a stack of them, at the frames' own size. A stack is quicker than a loop."""
+    score, margin = (at_frame_size(detector, state, plane) for plane in (found.score, found.margin))
+    return found._replace(score=score, margin=margin, mask=margin > 0)
 
 
 def absorb(
@@ -170,21 +167,19 @@ def absorb(
 ) -> State:
     """Learn what may be learnt of an observation, and count its frame."""
     detector = at_working_size(detector, state.frame_shape)
-    history, measurement, evidence, seen = observation
+    history, measurement, score, picture, seen = observation
     if learn.ndim:
         frozen = _map_at_working_size(detector, state.frame_shape, "learn", jnp.float32(~learn))
         learn = frozen == 0
     # Until the history holds real frames, motion and time derivatives are not real either.
     learn &= seen & (state.count >= detector.features.history - 1)
-    alarms = detector.threshold.margin(state.threshold, evidence.score)
-    admission, admitted = detector.admission.admit(
-        state.admission, margin, alarms, evidence.picture
-    )
+    alarms = detector.threshold.margin(state.threshold, score)
+    admission, admitted = detector.admission.admit(state.admission, margin, alarms, picture)
     admitted &= learn
     scored = admitted & (state.learnt >= detector.model.warmup)
-    lesson = Lesson(evidence.score, scored, state.learnt, detector.model, state.model, measurement)
+    lesson = Lesson(score, scored, state.learnt, detector.model, state.model, measurement)
     threshold = detector.threshold.update(state.threshold, lesson)
-    admitted = _after((evidence.score, threshold), admitted)
+    admitted = _after((score, threshold), admitted)
     return state._replace(
         model=detector.model.on_image("update", state.model, measurement, admitted, state.learnt),
         threshold=threshold,
@@ -198,10 +193,11 @@ def absorb(
 def advance(
     detector: Detector, state: State, frame: Array, learn: Array
 ) -> tuple[State, Detection]:
-    """`step` without its checks and its `jit`."""
+    """`step` without its checks and its `jit`, and with the result still at the working size."""
     observation = observe(detector, state, frame)
-    cleanup, margin = decide(detector, state, observation.evidence)
-    found = report(detector, state, observation.evidence.score, margin)
+    cleanup, margin = decide(detector, state, observation.score)
+    index, ready = state.count - detector.delay, is_ready(detector, state)
+    found = Detection(observation.score, margin, margin > 0, index, ready)
     return absorb(detector, state, observation, margin, learn)._replace(cleanup=cleanup), found
 
 
@@ -253,23 +249,27 @@ def _after(readers: Any, admitted: Array) -> Array:
 @compiled
 def _init(detector: Detector, frame: Array) -> State:
     detector = at_working_size(detector, frame.shape)
-    picture = jnp.nan_to_num(pictures.to_levels(frame, detector.factor(frame.shape)))
-    history = jnp.stack([picture] * detector.features.history)
+    picture = jnp.nan_to_num(detector.features.picture(frame, detector.factor(frame.shape)))
+    recent = (picture,) * detector.features.history
     return State(
-        model=detector.model.on_image("init", detector.features.measure(history)),
+        model=detector.model.on_image("init", detector.features.measure(recent)),
         threshold=detector.threshold.init(picture.shape[1:]),
         cleanup=detector.cleanup.init(picture.shape[1:]),
         admission=detector.admission.init(picture),
-        history=history,
+        history=recent[1:] or recent,
         count=jnp.zeros((), jnp.int32),
         learnt=jnp.zeros((), jnp.int32),
         extent=jnp.zeros((0, *pictures.layout(frame.shape)), jnp.float32),
     )
 
 
-_step = compiled(advance)
+@compiled
+def _step(detector: Detector, state: State, frame: Array, learn: Array) -> tuple[State, Detection]:
+    state, found = advance(detector, state, frame, learn)
+    return state, report(detector, state, found)
 
 
 @compiled
 def _scan(detector: Detector, state: State, frames: Array, learn: Array) -> tuple[State, Detection]:
-    return lax.scan(functools.partial(advance, detector, learn=learn), state, frames)
+    state, found = lax.scan(functools.partial(advance, detector, learn=learn), state, frames)
+    return state, report(detector, state, found)

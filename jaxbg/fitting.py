@@ -18,7 +18,7 @@ from jaxbg.compilation import compiled
 from jaxbg.detector import Detector, State, at_working_size, init
 from jaxbg.errors import JaxbgError
 from jaxbg.models.base import Model
-from jaxbg.pixels import select
+from jaxbg.pixels import Tree, select
 from jaxbg.streaming import stream
 
 # The measurements of a whole clip are several times its size, so they are made a band at a time.
@@ -57,12 +57,35 @@ def stacked(frames: Iterable[Any]) -> np.ndarray:
     return np.array(copies)
 
 
-def measure(detector: Detector, frames: Array, first: Array | int) -> Any:
-    """The measurement of the `features.history` frames that start at `first`."""
-    shape, history = frames.shape[1:], []
-    for frame in lax.dynamic_slice_in_dim(frames, first, detector.features.history):
-        history.append(pictures.to_levels(frame, detector.factor(shape)))
-    return at_working_size(detector, shape).features.measure(jnp.stack(history))
+def measure(
+    detector: Detector, frames: Array, first: Any, top: Any = 0, rows: int | None = None
+) -> Any:
+    """The measurement of the `features.history` frames from `first`, or these rows of it."""
+    features, factor = (
+        at_working_size(detector, frames.shape[1:]).features,
+        detector.factor(frames.shape[1:]),
+    )
+    if rows is None or features.reach is None:
+        recent = lax.dynamic_slice_in_dim(frames, first, features.history)
+    else:
+        # Only the rows within reach are read, or a clip's cost would grow with its square.
+        height = math.ceil(frames.shape[1] / factor)
+        span = min(rows + 2 * features.reach, height)
+        start = jnp.clip(top - features.reach, 0, height - span)
+        wanted = jnp.minimum(start * factor + jnp.arange(span * factor), frames.shape[1] - 1)
+        recent = frames[first + jnp.arange(features.history)[:, None], wanted]
+        features, top = _cut(features, start, span), top - start
+    measurement = features.measure([features.picture(frame, factor) for frame in recent])
+    return measurement if rows is None else _cut(measurement, top, rows)
+
+
+def _cut(tree: Tree, top: Any, rows: int) -> Tree:
+    """These rows of every plane. Past the bottom, its last row is repeated."""
+
+    def rows_of(plane: Array) -> Array:
+        return plane.take(top + jnp.arange(rows), imaging.ROWS, mode="clip")
+
+    return jax.tree.map(lambda leaf: rows_of(leaf) if leaf.ndim >= 2 else leaf, tree)
 
 
 class _Frozen(Model):
@@ -91,7 +114,7 @@ def _batch_estimate(detector: Detector, state: State, frames: np.ndarray) -> Any
     clip = jnp.asarray(frames)
     if jnp.issubdtype(clip.dtype, jnp.floating):
         clip = _without_gaps(clip)
-    height, tile = state.history.shape[-2], _tile_rows(detector.model)
+    height, tile = state.history[-1].shape[1], _tile_rows(detector.model)
     size = len(frames) * memory.size_in_bytes(jax.eval_shape(measure, detector, clip, 0))
     tiles = math.ceil(height / tile)
     rows = tile * math.ceil(tiles / math.ceil(size / _BAND_BYTES))
@@ -129,18 +152,10 @@ def _fit_band(detector: Detector, frames: Array, top: int, rows: int) -> Any:
     """The model's state for these rows, fitted a tile at a time so that each stays in the cache."""
     model, tile = at_working_size(detector, frames.shape[1:]).model, _tile_rows(detector.model)
 
-    def cut(tree: Any, start: Any, length: int) -> Any:
-        def rows_of(plane: Array) -> Array:
-            plane = imaging.fill_blocks(plane, length, [imaging.ROWS])
-            return lax.dynamic_slice_in_dim(plane, start, length, imaging.ROWS)
-
-        return jax.tree.map(lambda leaf: rows_of(leaf) if leaf.ndim >= 2 else leaf, tree)
-
     firsts = jnp.arange(len(frames) - detector.features.history + 1)
-    band = lax.map(lambda first: cut(measure(detector, frames, first), top, rows), firsts)
-    model = cut(model, top, rows)
+    band = lax.map(lambda first: measure(detector, frames, first, top, rows), firsts)
     tiles = lax.map(
-        lambda start: cut(model, start, tile).on_image("fit", cut(band, start, tile)),
+        lambda start: _cut(model, top + start, tile).on_image("fit", _cut(band, start, tile)),
         jnp.arange(0, rows, tile),
     )
     return jax.tree.map(lambda leaf: jnp.moveaxis(leaf[..., 0, :], 0, -2), tiles)

@@ -21,7 +21,8 @@ def background(detector: Detector, state: State) -> Array:
 
     It is (H, W) if the video is grey or the model sees only brightness, and else (H, W, 3).
     """
-    measurement = at_working_size(detector, state.frame_shape).features.measure(state.history)
+    features = at_working_size(detector, state.frame_shape).features
+    measurement = features.measure(state.history[-1:] * features.history)
     channels = _ask(detector, state, "background", measurement)
     picture = jnp.stack(channels, -1) if len(channels) > 1 else channels[0]
     return jnp.clip(picture / 255, 0, 1)
@@ -46,7 +47,7 @@ def threshold(detector: Detector, state: State) -> Array:
     For a score that is −log density, Mittal and Paragios's T (their Fig. 1) is exp(−threshold).
     """
     level = at_working_size(detector, state.frame_shape).threshold.current(state.threshold)
-    return at_frame_size(detector, state, jnp.broadcast_to(level, state.history.shape[-2:]))
+    return at_frame_size(detector, state, jnp.broadcast_to(level, state.history[-1].shape[1:]))
 
 
 def mean_deviation(detector: Detector, state: State, frames: Iterable[Any]) -> np.ndarray:

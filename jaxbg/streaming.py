@@ -12,12 +12,14 @@ from jax import Array, lax
 
 from jaxbg import frames as pictures
 from jaxbg.compilation import compiled
-from jaxbg.detector import Detection, Detector, State, advance, init
+from jaxbg.detector import Detection, Detector, State, advance, init, report
 from jaxbg.errors import JaxbgError
 
 # Enough to hide the cost of a call, and few enough for a chunk's results to stay in the cache.
 _CHUNK_PIXELS = 650_000
 _LONGEST_CHUNK = 32
+# Each call gets its working memory anew, which for large planes costs as much as a frame does.
+_SHORTEST_AT_FULL_SIZE = 4
 
 
 class Stream(Iterator[Detection]):
@@ -35,7 +37,7 @@ class Stream(Iterator[Detection]):
             raise JaxbgError(f"chunk must be at least 1, not {chunk}")
         self._detector = detector
         self._state = _copy(state)
-        results = self._results(_chunks(frames, chunk), jnp.asarray(learn, bool))
+        results = self._results(_chunks(detector, frames, chunk), jnp.asarray(learn, bool))
         # The first results of a delayed detector describe frames from before this stream.
         self._aligned = itertools.islice(results, detector.delay, None)
 
@@ -97,7 +99,9 @@ def stream(
     return Stream(detector, frames, state, learn, chunk)
 
 
-def _chunks(frames: Iterable[Any], size: int | None) -> Iterator[tuple[np.ndarray, int]]:
+def _chunks(
+    detector: Detector, frames: Iterable[Any], size: int | None
+) -> Iterator[tuple[np.ndarray, int]]:
     """Stacks of one shape, and how many of each one's frames are real.
 
     Frames are copied as they come, because a camera may reuse its buffer.
@@ -106,8 +110,7 @@ def _chunks(frames: Iterable[Any], size: int | None) -> Iterator[tuple[np.ndarra
     try:
         for index, frame in enumerate(map(pictures.checked, frames)):
             if stack is None:
-                fitting = _CHUNK_PIXELS // (frame.shape[0] * frame.shape[1])
-                stack = _aligned_zeros(size or min(max(fitting, 1), _LONGEST_CHUNK), frame)
+                stack = _aligned_zeros(size or _chunk_length(detector, frame.shape), frame)
             if (frame.shape, frame.dtype) != (stack.shape[1:], stack.dtype):
                 raise JaxbgError(
                     f"frame {index} is {pictures.describe(frame.shape)} {frame.dtype}, but the "
@@ -124,6 +127,11 @@ def _chunks(frames: Iterable[Any], size: int | None) -> Iterator[tuple[np.ndarra
         raise
     if stack is not None and length:
         yield stack, length
+
+
+def _chunk_length(detector: Detector, shape: tuple[int, ...]) -> int:
+    shortest = _SHORTEST_AT_FULL_SIZE if detector.factor(shape) == 1 else 1
+    return min(max(_CHUNK_PIXELS // (shape[0] * shape[1]), shortest), _LONGEST_CHUNK)
 
 
 def _aligned_zeros(count: int, frame: Any) -> np.ndarray:
@@ -160,4 +168,5 @@ def _scan_chunk(
             lambda: (state, jax.tree.map(jnp.zeros_like, shapes)),
         )
 
-    return lax.scan(step_if_real, state, (frames, jnp.arange(len(frames))))
+    state, found = lax.scan(step_if_real, state, (frames, jnp.arange(len(frames))))
+    return state, report(detector, state, found)

@@ -107,10 +107,10 @@ SPOILT = {
         lambda path, data: rewritten(path, header='{"format": "jaxbg state", "version": 9}'),
         "'version' is 9",
     ),
-    "array lost": (lambda path, data: rewritten(path, **{"state/history": None}), "is missing"),
+    "array lost": (lambda path, data: rewritten(path, **{"state/history/0": None}), "is missing"),
     "array reshaped": (
-        lambda path, data: rewritten(path, **{"state/history": np.ones(3)}),
-        "state/history is float64",
+        lambda path, data: rewritten(path, **{"state/history/0": np.ones(3)}),
+        "state/history/0 is float64",
     ),
     "absent": (lambda path, data: None, "No such file"),
 }

@@ -21,14 +21,15 @@ def test_the_batch_estimate_weighs_every_frame_alike():
     assert state.count == len(VIDEO)
 
 
-@pytest.mark.parametrize("name", ["constant_flow", "subspace"])
-def test_fitting_in_bands_changes_nothing(name, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "resolution", "band"),
+    [("constant_flow", None, 40_000), ("gaussian", 8, 8_000), ("subspace", None, 80_000)],
+)
+def test_fitting_in_bands_changes_nothing(name, resolution, band, monkeypatch):
     noise = np.random.default_rng(1).uniform(1, 4, VIDEO.shape[1:3]).astype(np.float32)
-    detector = jaxbg.replace(
-        presets.named(name), {} if name == "subspace" else {"model.noise": noise}
-    )
+    detector = jaxbg.replace(presets.named(name), {"model.noise": noise, "resolution": resolution})
     whole = jaxbg.fit(detector, VIDEO)
-    monkeypatch.setattr(fitting, "_BAND_BYTES", 80_000 if name == "subspace" else 40_000)
+    monkeypatch.setattr(fitting, "_BAND_BYTES", band)
     chex.assert_trees_all_close(jaxbg.fit(detector, VIDEO), whole, rtol=1e-3, atol=1e-3)
 
 

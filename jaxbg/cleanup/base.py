@@ -1,18 +1,11 @@
 """What every clean-up provides."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
 
 from jaxbg.parts import Part
-
-
-class Evidence(NamedTuple):
-    """One frame at the working size: the model's score, and its (channels, H, W) levels."""
-
-    score: Array
-    picture: Array
 
 
 def vote(margin: Array, softness: Array) -> Array:
@@ -26,5 +19,5 @@ class Cleanup(Part):
     def init(self, shape: tuple[int, ...]) -> Any:
         return ()
 
-    def apply(self, state: Any, margin: Array, evidence: Evidence) -> tuple[Any, Array]:
+    def apply(self, state: Any, margin: Array) -> tuple[Any, Array]:
         return state, margin

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbg import imaging
-from jaxbg.cleanup.base import Cleanup, Evidence, vote
+from jaxbg.cleanup.base import Cleanup, vote
 from jaxbg.parts import Setting, setting, static
 
 
@@ -39,9 +39,7 @@ class Grouping(Cleanup):
         zeros = self._sampled(jnp.zeros(shape, jnp.float32))
         return GroupingState(zeros - 1, imaging.shrink(zeros, 2))
 
-    def apply(
-        self, state: GroupingState, margin: Array, evidence: Evidence
-    ) -> tuple[GroupingState, Array]:
+    def apply(self, state: GroupingState, margin: Array) -> tuple[GroupingState, Array]:
         half = self._half_cell(margin.shape)
         own = imaging.shrink_maps(self, 2 * half)
 

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbg import imaging
-from jaxbg.cleanup.base import Cleanup, Evidence, vote
+from jaxbg.cleanup.base import Cleanup, vote
 from jaxbg.parts import Setting, setting, static
 
 
@@ -22,7 +22,7 @@ class Smoothing(Cleanup):
     def init(self, shape: tuple[int, ...]) -> Array:
         return jnp.full(shape, -1, jnp.float32)
 
-    def apply(self, state: Array, margin: Array, evidence: Evidence) -> tuple[Array, Array]:
+    def apply(self, state: Array, margin: Array) -> tuple[Array, Array]:
         votes = imaging.blur(vote(margin, self.softness), self.blur)
         pooled = votes + self.memory * (state - votes)
         closed = imaging.erode(imaging.dilate(pooled, self.close), self.close)
@@ -38,7 +38,7 @@ class CoarseSmoothing(Cleanup):
     cells: int = static(60, "cells along the frame's short side", low=1)
     blur: int = static(1, "radius of the binomial blur, cells", low=0, high=32)
 
-    def apply(self, state: Any, margin: Array, evidence: Evidence) -> tuple[Any, Array]:
+    def apply(self, state: Any, margin: Array) -> tuple[Any, Array]:
         cell = imaging.block_side(margin.shape, self.cells)
         votes = vote(margin, self.softness)
         pooled = imaging.blur(imaging.shrink(votes, cell), self.blur)

@@ -1,5 +1,6 @@
 """Measurements of which only one changes with the light, and motion to go with them."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -54,7 +55,7 @@ class Look(NamedTuple):
 class Appearance(Features):
     """One `Look`. `is_grey` is there, as None, only for video with one channel."""
 
-    def measure(self, frames: Array) -> dict[str, Any]:
+    def measure(self, frames: Sequence[Array]) -> dict[str, Any]:
         picture = frames[-1]
         lifted = brightness(picture) + PEDESTAL
         level, sensitivity = jnp.log(lifted), 1 / lifted
@@ -77,8 +78,8 @@ class WithMotion(Features):
     def history(self) -> int:
         return max(2, self.still.history)
 
-    def measure(self, frames: Array) -> tuple[Any, Jet]:
-        before, now = imaging.shrink(brightness(frames[-2:]), 2)
+    def measure(self, frames: Sequence[Array]) -> tuple[Any, Jet]:
+        before, now = (imaging.shrink(brightness(frame), 2) for frame in frames[-2:])
         middle = (before + now) / 2
         jet = Jet(middle, *imaging.differences(middle), now - before)
         return self.still.measure(frames[-self.still.history :]), jet

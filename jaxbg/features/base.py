@@ -1,10 +1,13 @@
 """What every feature extractor provides."""
 
 import abc
+from collections.abc import Sequence
 from typing import Any
 
 from jax import Array
 
+from jaxbg.frames import brightness, to_levels
+from jaxbg.imaging import materialised
 from jaxbg.parts import Part
 
 
@@ -21,9 +24,24 @@ class Features(Part, abc.ABC):
         """How many frames before the newest one the measurement describes."""
         return 0
 
+    @property
+    def sees_colour(self) -> bool:
+        """If not, frames are made grey once, as they arrive."""
+        return True
+
+    @property
+    def reach(self) -> int | None:
+        """How many pixels away a measurement looks, or None if it may need the whole picture."""
+        return None
+
+    def picture(self, frame: Array, factor: int) -> Array:
+        """A user's frame as `measure` gets it, shrunk by a whole factor."""
+        levels = to_levels(frame, factor)
+        return levels if self.sees_colour else materialised(brightness(levels))[None]
+
     @abc.abstractmethod
-    def measure(self, frames: Array) -> Any:
+    def measure(self, frames: Sequence[Array]) -> Any:
         """A pytree of (H, W) planes and shared scalars.
 
-        `frames` is (history, channels, H, W), oldest first, in levels from 0 to 255.
+        `frames` are `history` pictures of (channels, H, W), oldest first, in levels from 0 to 255.
         """

@@ -1,5 +1,6 @@
 """Pless et al.'s measurements: each is a tuple of levels or of their derivatives."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +20,22 @@ _HALF_FILTERS = {
 }
 
 
-class Colour(Features):
+class _Pointwise(Features):
+    @property
+    def reach(self) -> int:
+        return 0
+
+
+class Colour(_Pointwise):
     """(R, G, B), or (I,) for grey video."""
 
     grey: bool = static(False, "measure only the brightness of colour video")
 
-    def measure(self, frames: Array) -> tuple[Array, ...]:
+    @property
+    def sees_colour(self) -> bool:
+        return not self.grey
+
+    def measure(self, frames: Sequence[Array]) -> tuple[Array, ...]:
         return (brightness(frames[-1]),) if self.grey else tuple(frames[-1])
 
 
@@ -52,14 +63,22 @@ class Derivatives(Features):
         return len(_HALF_FILTERS[self.filters][0]) - 1
 
     @property
+    def sees_colour(self) -> bool:
+        return False
+
+    @property
+    def reach(self) -> int:
+        return self.delay + self.blur
+
+    @property
     def taps(self) -> tuple[list[float], list[float]]:
         """The prefilter and the derivative, scaled to be exact on a constant and on a ramp."""
         smooth, differ = map(np.array, _HALF_FILTERS[self.filters])
         smooth, differ = np.r_[smooth, smooth[-2::-1]], np.r_[differ, -differ[-2::-1]]
         return list(smooth / smooth.sum()), list(differ / (differ @ np.arange(self.history)))
 
-    def measure(self, frames: Array) -> Jet:
-        levels = imaging.blur(brightness(frames), self.blur)
+    def measure(self, frames: Sequence[Array]) -> Jet:
+        levels = [brightness(frame) for frame in frames]
         smooth, differ = self.taps
         still, change = (
             sum(
@@ -67,15 +86,18 @@ class Derivatives(Features):
             )
             for taps in (smooth, differ)
         )
+        level, still, change = (
+            imaging.blur(plane, self.blur) for plane in (levels[self.delay], still, change)
+        )
         return Jet(
-            levels[self.delay],
+            level,
             imaging.separable(still, smooth, differ),
             imaging.separable(still, differ, smooth),
             imaging.separable(change, smooth, smooth),
         )
 
 
-class RecentLevels(Features):
+class RecentLevels(_Pointwise):
     """(I(t − p), …, I(t − 1), I(t)): the brightness now, after that of the last p frames."""
 
     order: int = static(4, "p: how many earlier frames", low=1, high=16)
@@ -84,16 +106,20 @@ class RecentLevels(Features):
     def history(self) -> int:
         return self.order + 1
 
-    def measure(self, frames: Array) -> tuple[Array, ...]:
+    @property
+    def sees_colour(self) -> bool:
+        return False
+
+    def measure(self, frames: Sequence[Array]) -> tuple[Array, ...]:
         return tuple(brightness(frame) for frame in frames)
 
 
-class TwoPictures(Features):
+class TwoPictures(_Pointwise):
     """The previous frame and the current one, each (channels, H, W)."""
 
     @property
     def history(self) -> int:
         return 2
 
-    def measure(self, frames: Array) -> tuple[Array, Array]:
+    def measure(self, frames: Sequence[Array]) -> tuple[Array, Array]:
         return frames[0], frames[1]

@@ -1,6 +1,7 @@
 """Mittal and Paragios's features: colour and motion, each with its covariance (§4)."""
 
 import dataclasses
+from collections.abc import Sequence
 
 import jax.numpy as jnp
 from jax import Array
@@ -39,7 +40,7 @@ class ColourAndFlow(Features):
     def history(self) -> int:
         return 2 if "flow" in self.blocks else 1
 
-    def measure(self, frames: Array) -> dict[str, Block]:
+    def measure(self, frames: Sequence[Array]) -> dict[str, Block]:
         picture, level = frames[-1], brightness(frames[-1])
         variance = self.noise**2 / len(picture)
         x, y = imaging.gradient(level)

@@ -28,8 +28,8 @@ def direct_settings(detector: Detector) -> list[str]:
     # Maps are tied to one frame size, and the answer is not.
     plain = jax.tree.map(jnp.mean, detector)
     state = jax.eval_shape(init, plain, _ANY_FRAME)
-    evidence = jax.eval_shape(observe, plain, state, _ANY_FRAME).evidence
-    program = jax.make_jaxpr(decide)(plain, state, evidence).jaxpr
+    score = jax.eval_shape(observe, plain, state, _ANY_FRAME).score
+    program = jax.make_jaxpr(decide)(plain, state, score).jaxpr
     _, is_read = dce_jaxpr(program, used_outputs=[True] * len(program.outvars))
     paths = [path for path, _ in jax.tree.leaves_with_path(plain)]
     return [

@@ -11,7 +11,6 @@ import numpy as np
 from jax import Array, lax
 
 from jaxbg import memory
-from jaxbg.cleanup import Evidence
 from jaxbg.compilation import compiled
 from jaxbg.detector import (
     Detector,
@@ -22,7 +21,6 @@ from jaxbg.detector import (
     decide,
     init,
     observe,
-    report,
 )
 from jaxbg.evaluation.metrics import Counts, count, total
 from jaxbg.tuning.footage import Footage
@@ -33,13 +31,13 @@ MOST_WINDOWS = 48
 
 
 class Moment(NamedTuple):
-    """What one frame's decision was made from: the state without its model, and the evidence.
+    """What one frame's decision was made from: the state without its model, and the score.
 
     `excess` is the score less the threshold's level.
     """
 
     state: State
-    evidence: Evidence
+    score: Array
     excess: Array
 
 
@@ -120,14 +118,13 @@ def _advance(
     detector: Detector, state: State, frame: Any, learn: Any
 ) -> tuple[State, Array, Moment]:
     observation = observe(detector, state, frame)
-    evidence = observation.evidence
-    cleanup, margin = decide(detector, state, evidence)
+    cleanup, margin = decide(detector, state, observation.score)
     level = at_working_size(detector, frame.shape).threshold.current(state.threshold)
-    light = state._replace(model=(), admission=(), history=state.history[:0])
+    light = state._replace(model=(), admission=(), history=())
     return (
         absorb(detector, state, observation, margin, jnp.asarray(learn))._replace(cleanup=cleanup),
-        report(detector, state, evidence.score, margin).mask,
-        Moment(light, evidence, evidence.score - level),
+        at_frame_size(detector, state, margin) > 0,
+        Moment(light, observation.score, observation.score - level),
     )
 
 
@@ -141,13 +138,13 @@ def margins(detector: Detector, cache: Cache, shifts: dict[str, Array], windows:
     def redo(window: Array) -> Array:
         moments, slopes = jax.tree.map(lambda stack: stack[window], (cache.moments, cache.slopes))
         changes = [shifts[path] * slope for path, slope in slopes.items()]
-        evidence = moments.evidence._replace(score=sum(changes, moments.evidence.score))
+        scores = sum(changes, moments.score)
         first = jax.tree.map(lambda stack: stack[0], moments.state)
 
         def decide_again(cleanup: Any, given: Sequence[Any]) -> tuple[Any, Array]:
             return decide(detector, given[0]._replace(cleanup=cleanup), given[1])
 
-        _, margin = lax.scan(decide_again, first.cleanup, (moments.state, evidence))
+        _, margin = lax.scan(decide_again, first.cleanup, (moments.state, scores))
         return at_frame_size(detector, first, margin[-1])
 
     return lax.map(redo, windows)

@@ -17,6 +17,7 @@ import itertools
 import multiprocessing
 import os
 import resource
+import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -173,7 +174,10 @@ def main():
     with ProcessPoolExecutor(
         1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
     ) as pool:
-        rows = [pool.submit(row, *case).result() for case in cases]
+        rows = []
+        for case in cases:
+            rows.append(pool.submit(row, *case).result())
+            print(tabulate([rows[-1].values()], tablefmt="plain", floatfmt=".2f"), file=sys.stderr)
     print(tabulate(rows, "keys", floatfmt=".2f"))
 
 
