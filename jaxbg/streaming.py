@@ -118,7 +118,8 @@ def _chunks(
                 )
             stack[length] = frame
             length += 1
-            if length == len(stack):
+            # The first result does not wait for a whole chunk.
+            if length == len(stack) or (index == detector.delay and not size):
                 yield stack, length
                 length = 0
     except Exception:

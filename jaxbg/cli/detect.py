@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import ctypes
+import platform
 import signal
 import threading
 from collections.abc import Iterator
@@ -105,6 +107,7 @@ def _add_state(group: argparse._ArgumentGroup) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    _keep_freed_memory()
     inputs = find_inputs(args.inputs)
     groups = [inputs] if args.join else [[item] for item in inputs]
     for item in inputs[:-1]:
@@ -159,6 +162,14 @@ def run(args: argparse.Namespace) -> int:
             progress.summary(detector.warmup if state is None else 0), *outputs.summary(), sep="\n"
         )
     return 128 + signals[0] if signals else int(bool(failures))
+
+
+def _keep_freed_memory() -> None:
+    """By default glibc hands each frame's large buffers back, to be faulted in again for the next."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max, arena_max = -1, -4, -8
+        for parameter, value in {trim_threshold: 2**30, mmap_max: 0, arena_max: 1}.items():
+            ctypes.CDLL(None).mallopt(parameter, value)
 
 
 def _starting_point(args: argparse.Namespace) -> tuple[Detector, State | None]:
