@@ -14,4 +14,5 @@ def plain(
     """One threshold for all pixels, and the coarse clean-up and admission."""
     # A margin that is not relative is in nats.
     cleanup = CoarseSmoothing(softness=0.3 if relative else 2, bias=bias)
-    return Detector(features, model, Fixed(relative, level), cleanup, CoarseSelective())
+    admission = CoarseSelective(flicker=10, doubt=1)
+    return Detector(features, model, Fixed(relative, level), cleanup, admission)

@@ -48,7 +48,8 @@ def gaussian() -> Detector:
 def multiple_gaussians() -> Detector:
     """Three Gaussians over brightness and its derivatives, fitted by streaming EM."""
     # A trial would let a gust or a passing object evict a mode of the background.
-    return plain(Derivatives(), Mixture(Gaussian(noise=4), spread=6, trial=0), level=20)
+    model = Mixture(Gaussian(noise=4), spread=6, least_weight=0.03, trial=0)
+    return plain(Derivatives(), model, level=24)
 
 
 def constant_flow() -> Detector:
