@@ -165,7 +165,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _keep_freed_memory() -> None:
-    """By default glibc hands each frame's large buffers back, to be faulted in again for the next."""
+    """glibc would return large buffers to the system, for each frame to fault in anew."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_max, arena_max = -1, -4, -8
         for parameter, value in {trim_threshold: 2**30, mmap_max: 0, arena_max: 1}.items():

@@ -11,6 +11,7 @@ from jaxbg import parts
 from jaxbg.detector import Detector, decide, init, observe
 from jaxbg.errors import JaxbgError, suggest
 
+LEVELS = ("threshold.level", "threshold.offset", "threshold.base")
 _ANY_FRAME = jax.ShapeDtypeStruct((32, 32, 3), jnp.uint8)
 
 
@@ -47,7 +48,7 @@ def usual(detector: Detector) -> list[str]:
 
 def level_setting(detector: Detector) -> str:
     """The setting that raises or lowers the whole threshold."""
-    for path in ("threshold.level", "threshold.offset", "threshold.base"):
+    for path in LEVELS:
         if path in float_settings(detector):
             return path
     raise JaxbgError(f"{type(detector.threshold).__name__} has no `level`, `offset` or `base`")

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jax import Array
+from jax import Array, lax
 
 from jaxbg.compilation import compiled
 from jaxbg.detector import Detector
@@ -18,9 +18,11 @@ from jaxbg.tuning.replay import Cache, margins
 
 _BATCH = 6
 # Temperatures as shares of the typical margin. Warm sees far; cool agrees with the hard mask.
-_WARM, _COOL = 0.3, 0.05
+_WARM, _COOL = 0.1, 0.03
 # The cost of a map's mean squared departure from flat, which stops it from fitting noise.
 _MAP_PRIOR = 0.01
+# The cost of moving a setting by one unit, which keeps those that matter little where they are.
+_SHIFT_PRIOR = 0.002
 _ADAM = optax.scale_by_adam(b1=0.7, b2=0.9, eps=1e-7)
 
 
@@ -33,11 +35,15 @@ def descend(
     *,
     loss: Loss,
     whole_cache: bool,
+    trust: float,
     rate: float,
     steps: int,
     random: np.random.Generator,
 ) -> Move:
-    """The move, within `bounds`, that lowers the mean of the clips' losses."""
+    """The move, within `bounds`, that lowers the mean of the clips' losses.
+
+    `trust`, from 0 to 1, is how good `detector` is, and so how close to stay to it.
+    """
 
     def batch(cache: Cache) -> np.ndarray:
         count = len(cache.truth)
@@ -46,7 +52,8 @@ def descend(
         return np.array([random.choice(stratum) for stratum in strata], np.int32)
 
     def gradient(cache: Cache, move: Move, temperature: float) -> tuple[Move, Array]:
-        return _gradient(loss, move, detector, axes, cache, batch(cache), np.float32(temperature))
+        numbers = np.float32(temperature), np.float32(trust)
+        return _gradient(loss, move, detector, axes, cache, batch(cache), *numbers)
 
     typical = [float(np.median(np.abs(gradient(cache, start, 1)[1]))) + 1e-6 for cache in caches]
     move, adam = start, _ADAM.init(start)
@@ -70,12 +77,17 @@ def _gradient(
     cache: Cache,
     windows: Any,
     temperature: Any,
+    trust: Any,
 ) -> tuple[Move, Array]:
     def penalised(move: Move) -> tuple[Array, Array]:
         moved = move.applied(detector, axes, cache.truth.shape[1:])
         margin = margins(moved, cache, move.shifts, windows)
-        prior = sum(jnp.mean(grid**2) for grid in jax.tree.leaves(move.grids))
-        return loss(margin, cache.truth[windows], temperature) + _MAP_PRIOR * prior, margin
+        # Weighing only the derivatives lets any loss serve.
+        held, weights = lax.stop_gradient(margin), cache.weights[windows, None, None]
+        prior = _MAP_PRIOR * sum(jnp.mean(grid**2) for grid in jax.tree.leaves(move.grids))
+        prior += trust * _SHIFT_PRIOR * sum(shift**2 for shift in move.shifts.values())
+        weighed = held + weights * (margin - held)
+        return loss(weighed, cache.truth[windows], temperature) + prior, margin
 
     return jax.grad(penalised, has_aux=True)(move)
 
@@ -91,6 +103,8 @@ def _step(
     mean = jax.tree.map(
         lambda *each: jnp.nan_to_num(jnp.stack(each), posinf=0, neginf=0).mean(0), *gradients
     )
+    # Or one steep step would leave Adam too timid to come back from a plateau beyond it.
+    mean = optax.tree.scale(1 / (optax.tree.norm(mean) + 1e-20), mean)
     direction, adam = _ADAM.update(mean, adam)
     move = optax.tree.add_scale(move, -rate, direction)
     shifts = {path: jnp.clip(shift, *bounds[path]) for path, shift in move.shifts.items()}

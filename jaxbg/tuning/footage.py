@@ -43,7 +43,7 @@ class Footage:
             self._frames = [np.array(frame) for frame in wanted]
 
         showing = [index for index in labelled if (self.truth(index) == FOREGROUND).any()]
-        self.has_foreground = bool(showing)
+        self.has_foreground, self._showing = bool(showing), showing
         if len(showing) == 1:
             raise JaxbgError(
                 f"{clip.title}: only one labelled frame shows foreground; label another, "
@@ -53,6 +53,19 @@ class Footage:
         cut = telling[-min(max(round(validation * len(telling)), 1), len(telling) - 1)]
         self.fit = [index for index in labelled if index < cut]
         self.validation = [index for index in labelled if index >= cut]
+
+    def sample(self, count: int, focus: float) -> tuple[list[int], np.ndarray]:
+        """Frames spread over the fit stretch, and weights with which they stand for all of it.
+
+        The share `focus` is set aside for frames that show foreground, which may be rare.
+        """
+        shows = np.isin(self.fit, self._showing)
+        if count == len(self.fit):
+            focus = 0
+        chances = 1 - focus + focus * shows / (shows.mean() or 1)
+        chosen = np.searchsorted(chances.cumsum(), (np.arange(count) + 0.5) / count * chances.sum())
+        weights = 1 / chances[chosen]
+        return [self.fit[i] for i in chosen], np.float32(weights / weights.mean())
 
     def truth(self, index: int) -> np.ndarray:
         """A frame's labels, at the size of the frames."""

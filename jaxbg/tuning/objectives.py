@@ -17,11 +17,11 @@ Loss: TypeAlias = Callable[[Array, Array, Array], Array]
 
 
 class Objective(NamedTuple):
-    """`cost` is never negative, and 0 is perfect. Rare events need every cached frame each step."""
+    """`cost` is never negative, and 0 is perfect. `false_alarm` is 0 unless a rate is aimed at."""
 
     loss: Loss
     cost: Callable[[Counts], float]
-    counts_rare_events: bool
+    false_alarm: float
 
 
 def objective(has_foreground: bool, false_alarm: float | None, loss: Loss | None) -> Objective:
@@ -30,7 +30,7 @@ def objective(has_foreground: bool, false_alarm: float | None, loss: Loss | None
             raise JaxbgError(
                 "no labelled frame shows foreground: label some, or aim at a false-alarm rate"
             )
-        return Objective(loss or losses.f_measure, _errors_share, counts_rare_events=False)
+        return Objective(loss or losses.f_measure, _errors_share, false_alarm=0)
     if not 0 < false_alarm < 1:
         raise JaxbgError(f"the false-alarm rate must lie between 0 and 1, not {false_alarm:g}")
 
@@ -46,7 +46,7 @@ def objective(has_foreground: bool, false_alarm: float | None, loss: Loss | None
     return Objective(
         loss or functools.partial(_calibrated, smooth, false_alarm),
         capped_misses if has_foreground else lambda counts: abs(log_excess(counts)),
-        counts_rare_events=True,
+        false_alarm,
     )
 
 

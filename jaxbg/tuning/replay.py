@@ -49,6 +49,7 @@ class Cache(NamedTuple):
 
     moments: Moment
     truth: Any
+    weights: Any
     slopes: dict[str, Any]
 
 
@@ -61,7 +62,9 @@ class Replay(NamedTuple):
 class Player:
     """Runs detectors of one structure over one clip, and caches the same frames each time."""
 
-    def __init__(self, footage: Footage, detector: Detector, slopes: int, budget: int) -> None:
+    def __init__(
+        self, footage: Footage, detector: Detector, slopes: int, budget: int, focus: float = 0
+    ) -> None:
         self.footage = footage
         state = jax.eval_shape(init, detector, footage.first)
         moment = jax.eval_shape(_advance, detector, state, footage.first, True)[2]
@@ -69,9 +72,7 @@ class Player:
             memory.size_in_bytes(moment) + slopes * memory.size_in_bytes(moment.excess)
         )
         windows = max(1, min(budget // size, MOST_WINDOWS, len(footage.fit)))
-        self._cached = [
-            footage.fit[int((i + 0.5) * len(footage.fit) / windows)] for i in range(windows)
-        ]
+        self._cached, self._weights = footage.sample(windows, focus)
         self._blank = moment
 
     def replay(self, detector: Detector) -> Replay:
@@ -86,7 +87,7 @@ class Player:
                 counts[stretch] = total([counts[stretch], count([mask], [footage.truth(index)])])
         truth = np.stack([footage.truth(index) for index in self._cached])
         fit, validation = counts
-        return Replay(fit, validation, jax.device_put(Cache(moments, truth, {})))
+        return Replay(fit, validation, jax.device_put(Cache(moments, truth, self._weights, {})))
 
     def excess(self, detector: Detector) -> np.ndarray:
         """The cached frames' `Moment.excess` under another detector."""

@@ -11,7 +11,9 @@ import numpy as np
 
 from jaxbg import parts
 from jaxbg.detector import Detector
+from jaxbg.evaluation.labels import FOREGROUND
 from jaxbg.evaluation.metrics import Counts
+from jaxbg.tuning.choice import LEVELS
 from jaxbg.tuning.coordinates import Axis, Move
 from jaxbg.tuning.descent import descend
 from jaxbg.tuning.objectives import Objective
@@ -21,7 +23,9 @@ from jaxbg.tuning.replay import Cache, Player
 _SECANT = 0.7
 _RATE = 0.25
 # A descent, or a far dearer round, that removes less than this share of the cost is not repeated.
-_WORTHWHILE_DESCENT, _WORTHWHILE_ROUND = 0.02, 0.25
+_WORTHWHILE_DESCENT, _WORTHWHILE_ROUND = 0.1, 0.25
+# A detector whose cost is above this may be too far off for a gradient to help.
+_LOST = 0.4
 
 
 class Trial(NamedTuple):
@@ -71,12 +75,25 @@ class Search:
     def run(self, detector: Detector, rounds: int) -> None:
         self._announce("running the detector as given")
         self._here = self._visit(detector)
+        if self._here.trial.fit_cost > _LOST:
+            self._guess_level()
         self._settle(runs=2 if self._indirect else 4)
         for _ in range(rounds):
             cost = self._here.trial.fit_cost
             self._explore()
             if self._here.trial.fit_cost >= (1 - _WORTHWHILE_ROUND) * cost:
                 return
+
+    def _guess_level(self) -> None:
+        """Far off, the loss is flat. So try the level that marks as many pixels as it should."""
+        detector, caches = self._here.trial.detector, self._here.caches
+        share = np.mean([np.mean(cache.truth == FOREGROUND) for cache in caches])
+        share += (1 - share) * self._objective.false_alarm
+        if path := next((path for path in LEVELS if path in self._direct), None):
+            excess = np.concatenate([np.ravel(cache.moments.excess[:, -1]) for cache in caches])
+            value, spec = parts.settings(detector)[path]
+            level = np.clip(value + np.quantile(excess, 1 - share), spec.low, spec.high)
+            self._accept(self._visit(parts.replace(detector, {path: level})))
 
     def _settle(self, runs: int) -> None:
         """Tune the direct settings. They change what is learnt, so one descent is not enough."""
@@ -139,7 +156,9 @@ class Search:
             Move.none(position.axes, self._maps, position.caches[0].truth.shape[1:]),
             bounds,
             loss=self._objective.loss,
-            whole_cache=self._objective.counts_rare_events,
+            # False alarms are too rare to be counted in a few frames.
+            whole_cache=self._objective.false_alarm > 0,
+            trust=max(1 - position.trial.fit_cost, 0),
             rate=rate,
             steps=self._steps,
             random=self._random,
@@ -151,7 +170,9 @@ class Search:
         self.trials.append(Trial(detector, list(fit), list(validation), *costs))
         self._announce("checked by a full re-run")
         # A threshold's natural unit is how far scores typically lie from it.
-        excess = float(np.median(np.abs(caches[0].moments.excess))) or 1.0
+        excess = (
+            float(np.median(np.abs(np.asarray(caches[0].moments.excess)[:, -1, ::3, ::3]))) or 1.0
+        )
         entries = parts.settings(self.trials[0].detector)
         axes = {
             path: Axis.of(entries[path], excess if path.startswith("threshold.") else 1.0)

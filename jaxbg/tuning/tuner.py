@@ -15,6 +15,9 @@ from jaxbg.tuning.objectives import Loss, objective
 from jaxbg.tuning.replay import CONTEXT, Player
 from jaxbg.tuning.search import Search, Trial
 
+# The share of a cache that is set aside for frames with foreground, when F is the aim.
+_FOREGROUND_FOCUS = 0.6
+
 
 class Tuning(NamedTuple):
     """`after` is `before` if nothing better was found."""
@@ -91,8 +94,9 @@ def tune(
 
     direct = choice.direct_settings(detector)
     indirect = [path for path in settings if path not in direct]
+    focus = 0 if aim.false_alarm else _FOREGROUND_FOCUS
     search = Search(
-        [Player(each, detector, len(indirect), budget) for each in footage],
+        [Player(each, detector, len(indirect), budget, focus) for each in footage],
         aim,
         direct=[path for path in settings if path in direct],
         indirect=indirect,

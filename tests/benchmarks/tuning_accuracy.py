@@ -37,11 +37,11 @@ def compare(model, name, quick):
     *seen, unseen = threshold_sweep(detector, clip, [*label_sets, test])
     row, chosen = [unseen[4]], direct_settings(detector) if quick else None
     for labels, sweep in zip(label_sets, seen, strict=True):
-        began = time.process_time()
-        tuned = jaxbg.tune(detector, labels, chosen, rounds=1).detector
-        seconds = time.process_time() - began
+        began = time.perf_counter()
+        tuned = jaxbg.tune(detector, labels, chosen).detector
+        seconds = time.perf_counter() - began
         row += [unseen[sweep.argmax()], f_measure(tuned, test)]
-        print(model, name, np.round(row, 3), f"tuned in {seconds:.0f} CPU s", flush=True)
+        print(model, name, np.round(row, 3), f"tuned in {seconds:.0f} s", flush=True)
     return row
 
 

@@ -1,6 +1,6 @@
 """`jaxbg.tune` against Optuna's TPE, on the same settings and labelled frames.
 
-Both are timed in the process's CPU seconds, compilation included, so other load does not count.
+Both are timed by the clock, compilation included.
 
 JAXBG_DATA=... python -m tests.benchmarks.tuning_against_optuna [MODEL] [CLIP] [SECONDS]
 """
@@ -35,8 +35,8 @@ def by_optuna(detector, paths, clip, seconds):
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0))
     study.enqueue_trial(dict.fromkeys(paths, 0.0))
     rooms = {p: np.clip(axes[p].room(entries[p].value), -REACH, REACH).tolist() for p in paths}
-    began = time.process_time()
-    while time.process_time() - began < seconds:
+    began = time.perf_counter()
+    while time.perf_counter() - began < seconds:
         trial = study.ask()
         shifts = {path: trial.suggest_float(path, *room) for path, room in rooms.items()}
         study.tell(trial, f_measure(configured(shifts), clip))
@@ -46,14 +46,14 @@ def by_optuna(detector, paths, clip, seconds):
 
 def by_gradient(detector, paths, clip):
     """Each detector that was the best so far, and when it was found."""
-    began, found = time.process_time(), {}
+    began, found = time.perf_counter(), {}
 
     def note(_, best):
         if best:
-            found.setdefault(best.detector, time.process_time() - began)
+            found.setdefault(best.detector, time.perf_counter() - began)
 
     jaxbg.tune(detector, clip, paths, progress=note)
-    print(f"jaxbg.tune: finished in {time.process_time() - began:.0f} s", flush=True)
+    print(f"jaxbg.tune: finished in {time.perf_counter() - began:.0f} s", flush=True)
     return found
 
 

@@ -1,7 +1,7 @@
 """The tuner's time in plain passes over the clip, and its peak memory.
 
 A plain pass is `jaxbg.stream` over the clip's files, once compiled. Tuning's time includes its
-compilation. Both are the process's CPU seconds.
+compilation.
 
 JAXBG_DATA=... python -m tests.benchmarks.tuning_cost [MODEL] [--frames N] [--scale S] [--all]
 """
@@ -10,12 +10,12 @@ import argparse
 import itertools
 import os
 import resource
-import time
 from pathlib import Path
 
 import jaxbg
 from jaxbg.evaluation import datasets
 from jaxbg.tuning import direct_settings
+from tests.benchmarks.timing import seconds
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -32,17 +32,11 @@ if __name__ == "__main__":
         for _ in jaxbg.stream(detector, itertools.islice(clip.frames(), frames)):
             pass
 
-    def cpu_seconds(function, *arguments):
-        began = time.process_time()
-        function(*arguments)
-        return time.process_time() - began
-
-    tuning = cpu_seconds(
-        jaxbg.tune, detector, clip, None if args.all else direct_settings(detector)
-    )
+    chosen = None if args.all else direct_settings(detector)
+    tuning = seconds(lambda: jaxbg.tune(detector, clip, chosen))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     plain_pass(1)
-    plain = cpu_seconds(plain_pass, args.frames)
+    plain = seconds(lambda: plain_pass(args.frames))
     print(
         f"tuning {tuning:.1f} s, a pass {plain:.1f} s: {tuning / plain:.1f} passes; {peak:.2f} GB"
     )

@@ -33,7 +33,7 @@ class Lagging(ColourAndFlow):
         return super().measure(frames[:1])
 
 
-@pytest.mark.parametrize("level", [1.0, 60.0], ids=["all alarms", "blind"])
+@pytest.mark.parametrize("level", [1.0, 60.0, 200.0], ids=["all alarms", "blind", "far off"])
 def test_tuning_repairs_a_bad_threshold_for_unseen_footage(level):
     detector, unseen = small_detector(level), square_clip(seed=9)
     result = jaxbg.tune(detector, [square_clip(0), square_clip(1)], direct_settings(detector))
