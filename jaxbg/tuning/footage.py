@@ -65,7 +65,7 @@ class Footage:
         chances = 1 - focus + focus * shows / (shows.mean() or 1)
         chosen = np.searchsorted(chances.cumsum(), (np.arange(count) + 0.5) / count * chances.sum())
         weights = 1 / chances[chosen]
-        return [self.fit[i] for i in chosen], np.float32(weights / weights.mean())
+        return [self.fit[i] for i in chosen], (weights / weights.mean()).astype(np.float32)
 
     def truth(self, index: int) -> np.ndarray:
         """A frame's labels, at the size of the frames."""
