@@ -41,7 +41,7 @@ PIXELS = 15e6
 def footage(size, count=None):
     width, height = map(int, size.split("x"))
     source = jaxbg.read_frames(Path(os.environ["JAXBG_DATA"], "videos/motorway_720p.mp4"))
-    chosen = itertools.islice(source, count or int(np.clip(PIXELS / (width * height), 12, 192)))
+    chosen = itertools.islice(source, count or int(np.clip(PIXELS / (width * height), 17, 193)))
     return np.stack([cv2.resize(f, (width, height), interpolation=cv2.INTER_AREA) for f in chosen])
 
 
@@ -62,9 +62,13 @@ def preset_row(name, size):
     except StateTooLarge:
         return row
     # Late in a run, when rings and draws have reached their strides.
-    state = jaxbg.fit(detector, frames[:12])._replace(learnt=np.int32(10_000))
+    warming = jaxbg.stream(detector, frames[:12])
+    drain(warming)
+    peak = peak_megabytes()
+    state = warming.state._replace(learnt=np.int32(10_000))
+    del warming
     donated = jax.jit(jaxbg.step, donate_argnums=1, compiler_options=jaxbg.COMPILER_OPTIONS)
-    read = jax.jit(lambda state: [leaf.max() for leaf in jax.tree.leaves(state) if leaf.size])
+    leaves = [np.asarray(leaf) for leaf in jax.tree.leaves(state) if leaf.size]
     mog2 = cv2.createBackgroundSubtractorMOG2()
 
     def step_loop():
@@ -73,25 +77,26 @@ def preset_row(name, size):
             current, found = donated(detector, current, frame)
         found.mask.block_until_ready()
 
+    runs = {
+        "step": step_loop,
+        "scan": lambda: jax.block_until_ready(jaxbg.scan(detector, state, frames)),
+        "stream": lambda: drain(jaxbg.stream(detector, frames, state)),
+        "MOG2": lambda: drain(map(mog2.apply, frames)),
+        "read": lambda: [leaf.max() for leaf in leaves],
+    }
+    times = side_by_side(runs, rounds=3)
+    # Last, because the command changes how the process allocates memory.
     with tempfile.TemporaryDirectory() as folder:
         np.save(f"{folder}/frames.npy", frames)
         detect = "detect", f"{folder}/frames.npy", "--model", name, "--events", f"{folder}/e.csv"
-        runs = {
-            "step": step_loop,
-            "scan": lambda: jax.block_until_ready(jaxbg.scan(detector, state, frames)),
-            "stream": lambda: drain(jaxbg.stream(detector, frames, state)),
-            "CLI": lambda: quietly(*detect, "--overwrite"),
-            "MOG2": lambda: drain(map(mog2.apply, frames)),
-            "read": lambda: jax.block_until_ready(read(state)),
-        }
-        times = side_by_side(runs, rounds=2)
+        times |= side_by_side({"CLI": lambda: quietly(*detect, "--overwrite")}, rounds=1)
     reading, peer = times.pop("read"), times.pop("MOG2")
     return (row | {interface: len(frames) / time for interface, time in times.items()}) | {
         "× MOG2": peer / times["stream"],
         "state reads": times["stream"] / len(frames) / reading,
         "first mask, s": first,
         "state MB": memory.size_in_bytes(state) / 1e6,
-        "peak MB": peak_megabytes(),
+        "peak MB": peak,
     }
 
 
