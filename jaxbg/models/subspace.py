@@ -1,5 +1,6 @@
 """Monnet, Mittal, Paragios and Ramesh's prediction in a subspace of each image block."""
 
+import math
 from typing import Any, NamedTuple
 
 import jax
@@ -136,12 +137,19 @@ class Subspace(ImageModel):
         return picture.reshape(-1, rows * side, columns * side)[:, : like.shape[1], : like.shape[2]]
 
 
+def _dot(first: Array, second: Array) -> Array:
+    # A long sum over a leading axis is slow on large planes, so most of it is written out.
+    slabs = math.gcd(len(first), 8)
+    products = map(jnp.multiply, jnp.split(first, slabs), jnp.split(second, slabs))
+    return imaging.materialised(total(products)).sum(0)
+
+
 def _length(axis: Array) -> Array:
-    return jnp.sqrt((axis * axis).sum(0) + _SHORTEST_AXIS**2)
+    return jnp.sqrt(_dot(axis, axis) + _SHORTEST_AXIS**2)
 
 
 def _coefficient(offset: Array, axis: Array) -> Array:
-    return (offset * axis).sum(0) / _length(axis)
+    return _dot(offset, axis) / _length(axis)
 
 
 def _along(axis: Array, coefficient: Array) -> Array:
