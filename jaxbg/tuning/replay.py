@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -23,11 +23,14 @@ from jaxbg.detector import (
     observe,
 )
 from jaxbg.evaluation.metrics import Counts, count, total
+from jaxbg.io.prefetch import prefetch
 from jaxbg.tuning.footage import Footage
 
 # A labelled frame is cached with those just before it, which clean-up in time needs.
 CONTEXT = 3
 MOST_WINDOWS = 48
+# Frames that the detector may run ahead of the counting.
+_AHEAD = 4
 
 
 class Moment(NamedTuple):
@@ -81,7 +84,7 @@ class Player:
         moments = self._room_for(self._blank)
         counts = [total([]), total([])]
         stretch_of = dict.fromkeys(footage.fit, 0) | dict.fromkeys(footage.validation, 1)
-        for index, mask, moment in self._run(detector, footage.validation[-1]):
+        for index, mask, moment in prefetch(self._run(detector, footage.validation[-1]), _AHEAD):
             self._keep(moments, index, moment)
             if (stretch := stretch_of.get(index)) is not None:
                 counts[stretch] = total([counts[stretch], count([mask], [footage.truth(index)])])
@@ -96,7 +99,9 @@ class Player:
             self._keep(excess, index, moment.excess)
         return excess
 
-    def _run(self, detector: Detector, last: int) -> Iterator[tuple[int, Array, Moment]]:
+    def _run(
+        self, detector: Detector, last: int
+    ) -> Generator[tuple[int, Array, Moment], None, None]:
         state = init(detector, self.footage.first)
         given = itertools.islice(self.footage.frames(), last + 1 + detector.delay)
         for index, (frame, learn) in enumerate(given, -detector.delay):
