@@ -77,10 +77,14 @@ def suitability(
 def roc_area(positives: Array, negatives: Array) -> Array:
     """At each pixel, the chance that a positive scores below a negative. A tie counts half."""
 
-    def count(wins: Array, positive: Array) -> tuple[Array, None]:
-        return wins + jnp.sign(negatives - positive).sum(0), None
+    # A row at a time, so that its counts stay in the cache.
+    def in_row(row: tuple[Array, Array]) -> Array:
+        def count(wins: Array, positive: Array) -> tuple[Array, None]:
+            return wins + jnp.sign(row[1] - positive), None
 
-    wins = lax.scan(count, jnp.zeros_like(positives[0]), positives)[0]
+        return lax.scan(count, jnp.zeros_like(row[1]), row[0])[0].sum(0)
+
+    wins = lax.map(in_row, (positives.swapaxes(0, 1), negatives.swapaxes(0, 1)))
     return 0.5 + wins / (2 * len(positives) * len(negatives))
 
 
