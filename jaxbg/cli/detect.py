@@ -145,6 +145,7 @@ def run(args: argparse.Namespace) -> int:
                 save_to=args.save_state,
                 save_every=args.save_every,
             )
+            _keep_freed_memory()
             done_before = progress.frames, len(failures)
             try:
                 with outputs.taking(recording), contextlib.closing(iter(watch)) as masks:
@@ -170,6 +171,8 @@ def _keep_freed_memory() -> None:
         trim_threshold, mmap_max, arena_max = -1, -4, -8
         for parameter, value in {trim_threshold: 2**30, mmap_max: 0, arena_max: 1}.items():
             ctypes.CDLL(None).mallopt(parameter, value)
+        # What an earlier input's state held must count as free for the next one's.
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _starting_point(args: argparse.Namespace) -> tuple[Detector, State | None]:
