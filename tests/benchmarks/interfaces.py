@@ -85,6 +85,7 @@ def preset_row(name, size):
         "read": lambda: [leaf.max() for leaf in leaves],
     }
     times = side_by_side(runs, rounds=3)
+    state_size, state, leaves = memory.size_in_bytes(state), None, None
     # Last, because the command changes how the process allocates memory.
     with tempfile.TemporaryDirectory() as folder:
         np.save(f"{folder}/frames.npy", frames)
@@ -95,7 +96,7 @@ def preset_row(name, size):
         "× MOG2": peer / times["stream"],
         "state reads": times["stream"] / len(frames) / reading,
         "first mask, s": first,
-        "state MB": memory.size_in_bytes(state) / 1e6,
+        "state MB": state_size / 1e6,
         "peak MB": peak,
     }
 
@@ -182,8 +183,8 @@ def main():
         rows = []
         for case in cases:
             rows.append(pool.submit(row, *case).result())
-            print(tabulate([rows[-1].values()], tablefmt="plain", floatfmt=".2f"), file=sys.stderr)
-    print(tabulate(rows, "keys", floatfmt=".2f"))
+            print(tabulate([rows[-1].values()], tablefmt="plain", floatfmt=".4g"), file=sys.stderr)
+    print(tabulate(rows, "keys", floatfmt=".4g"))
 
 
 if __name__ == "__main__":

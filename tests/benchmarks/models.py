@@ -2,7 +2,6 @@
 
 python -m tests.benchmarks.models accuracy [PRESET ...]   F on the nine long clips
 python -m tests.benchmarks.models halved [PRESET ...]     the same, detecting at half scale
-python -m tests.benchmarks.models speed [PRESET ...]      frames/s at 320x240, beside MOG2
 python -m tests.benchmarks.models fit PRESET              time and peak memory for 1,000 frames
 python -m tests.benchmarks.models em                      streaming against batch EM
 """
@@ -13,10 +12,8 @@ import os
 import resource
 import sys
 import time
-from collections import deque
 from pathlib import Path
 
-import cv2
 import jax
 import numpy as np
 from sklearn.mixture import GaussianMixture
@@ -52,26 +49,6 @@ def halved(names):
     return accuracy(names, scale=0.5)
 
 
-def speed(names):
-    """The best of three passes after a first, from frames in memory to masks in memory."""
-    frames = first_frames("static/highway", 320)
-
-    def frames_a_second(masks):
-        times = []
-        for _ in range(4):
-            start = time.perf_counter()
-            deque(masks(frames), maxlen=0)
-            times.append(time.perf_counter() - start)
-        return len(frames) / min(times[1:])
-
-    mog2 = frames_a_second(lambda clip: map(cv2.createBackgroundSubtractorMOG2().apply, clip))
-    yield {"model": "MOG2", "frames/s": mog2, "× MOG2": 1.0}
-    for name in names:
-        detector = presets.named(name)
-        rate = frames_a_second(lambda clip, detector=detector: jaxbg.stream(detector, clip))
-        yield {"model": name, "frames/s": rate, "× MOG2": rate / mog2}
-
-
 def fit(names):
     (name,) = names
     frames, start = first_frames("static/highway", 1000), time.perf_counter()
@@ -102,5 +79,5 @@ def em(_):
 
 
 if __name__ == "__main__":
-    measurement = {each.__name__: each for each in (accuracy, halved, speed, fit, em)}[sys.argv[1]]
+    measurement = {each.__name__: each for each in (accuracy, halved, fit, em)}[sys.argv[1]]
     print(tabulate(measurement(sys.argv[2:] or list(presets.PRESETS)), "keys", floatfmt=".3f"))
