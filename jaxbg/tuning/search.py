@@ -82,7 +82,10 @@ class Search:
             cost = self._here.trial.fit_cost
             self._explore()
             if self._here.trial.fit_cost >= (1 - _WORTHWHILE_ROUND) * cost:
-                return
+                break
+        # Last, because a map can fit where the objects went, and then the flat result is better.
+        if self._maps:
+            self._settle(runs=3, maps=self._maps)
 
     def _guess_level(self) -> None:
         """Far off, the loss is flat. So try the level that marks as many pixels as it should."""
@@ -95,12 +98,12 @@ class Search:
             level = np.clip(value + np.quantile(excess, 1 - share), spec.low, spec.high)
             self._accept(self._visit(parts.replace(detector, {path: level})))
 
-    def _settle(self, runs: int) -> None:
+    def _settle(self, runs: int, maps: Sequence[str] = ()) -> None:
         """Tune the direct settings. They change what is learnt, so one descent is not enough."""
         rate, last_run = _RATE, len(self.trials) + runs
         while self._direct and len(self.trials) < last_run:
             start = self._here
-            move = self._descend(start, {}, rate)
+            move = self._descend(start, {}, rate, maps)
             if not self._accept(self._visit(start.moved(move))):
                 halved = jax.tree.map(lambda coordinate: coordinate / 2, move)
                 self._accept(self._visit(start.moved(halved)))
@@ -138,7 +141,13 @@ class Search:
             if not any(cache.slopes[path].any() for cache in position.caches):
                 del self._secants[path]
 
-    def _descend(self, position: _Position, secants: Mapping[str, float], rate: float) -> Move:
+    def _descend(
+        self,
+        position: _Position,
+        secants: Mapping[str, float],
+        rate: float,
+        maps: Sequence[str] = (),
+    ) -> Move:
         """An indirect setting may move as far as its secant's length, if it has one."""
         self._announce("following the gradient")
         bounds = {path: position.room(path) for path in position.axes}
@@ -153,7 +162,7 @@ class Search:
             position.trial.detector,
             position.caches,
             position.axes,
-            Move.none(position.axes, self._maps, position.caches[0].truth.shape[1:]),
+            Move.none(position.axes, maps, position.caches[0].truth.shape[1:]),
             bounds,
             loss=self._objective.loss,
             # False alarms are too rare to be counted in a few frames.
