@@ -27,6 +27,8 @@ from jaxbg.io.urls import is_url
 if TYPE_CHECKING:
     from jaxbg.detector import Detector, State
 
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
 
 def _seconds(text: str) -> float:
     try:
@@ -145,7 +147,8 @@ def run(args: argparse.Namespace) -> int:
                 save_to=args.save_state,
                 save_every=args.save_every,
             )
-            _keep_freed_memory()
+            if _GLIBC:  # An earlier input's state must count as free memory for this one's.
+                _GLIBC.malloc_trim(0)
             done_before = progress.frames, len(failures)
             try:
                 with outputs.taking(recording), contextlib.closing(iter(watch)) as masks:
@@ -167,12 +170,10 @@ def run(args: argparse.Namespace) -> int:
 
 def _keep_freed_memory() -> None:
     """glibc would return large buffers to the system, for each frame to fault in anew."""
-    if platform.libc_ver()[0] == "glibc":
+    if _GLIBC:
         trim_threshold, mmap_max, arena_max = -1, -4, -8
         for parameter, value in {trim_threshold: 2**30, mmap_max: 0, arena_max: 1}.items():
-            ctypes.CDLL(None).mallopt(parameter, value)
-        # What an earlier input's state held must count as free for the next one's.
-        ctypes.CDLL(None).malloc_trim(0)
+            _GLIBC.mallopt(parameter, value)
 
 
 def _starting_point(args: argparse.Namespace) -> tuple[Detector, State | None]:
