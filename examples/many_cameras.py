@@ -15,7 +15,6 @@ from jax.sharding import NamedSharding, PartitionSpec
 
 import jaxbg
 from jaxbg.evaluation import scenes
-from jaxbg.pixels import select
 
 if len(sys.argv) > 1:
     jax.distributed.initialize(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))
@@ -46,7 +45,8 @@ def scan_all(states, clips, starting):
 
     def one_camera(camera):
         state, clip, is_new = camera
-        state = select(is_new, jaxbg.init(detector, clip[0]), state)
+        fresh = jaxbg.init(detector, clip[0])
+        state = jax.tree.map(functools.partial(jnp.where, is_new), fresh, state)
         state, found = jaxbg.scan(detector, state, clip)
         return state, found.mask
 

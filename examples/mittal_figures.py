@@ -11,10 +11,10 @@ import numpy as np
 
 import jaxbg
 from jaxbg import maps, presets
-from jaxbg.evaluation import atlas, datasets, plots, scenes
+from jaxbg.evaluation import datasets, model_plots, plots, scenes
 from jaxbg.evaluation.curves import ScoreHistogram
 from jaxbg.io import overlay
-from jaxbg.io.pixels import resize
+from jaxbg.io.images import resize
 
 MODELS = {
     "mittal": presets.mittal(),
@@ -43,8 +43,11 @@ def figures(clip):
     curves, pictures, levels = {}, {f"frame {shown}": frames[shown]}, {}
     for name, detector in MODELS.items():
         curves[name], pictures[name], levels[name] = watch(detector, frames, clip, shown)
-    yield "1", atlas.maps_figure({"scene": frames[0], "log of the threshold T": -levels["mittal"]})
-    yield "2_3_5", atlas.maps_figure(pictures)
+    yield (
+        "1",
+        model_plots.maps_figure({"scene": frames[0], "log of the threshold T": -levels["mittal"]}),
+    )
+    yield "2_3_5", model_plots.maps_figure(pictures)
     if clip.truth:
         yield "4", plots.curves_figure(curves, clip.name)
 

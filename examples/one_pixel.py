@@ -6,14 +6,13 @@ import numpy as np
 
 import jaxbg
 from jaxbg.evaluation import scenes
-from jaxbg.frames import to_levels
 
 detector = jaxbg.presets.mittal()
 model, measure = detector.model, jax.jit(detector.features.measure)
 
 scene = scenes.camouflage(size=(48, 64), clean=100)
 frames, truth = map(np.stack, zip(*scene, strict=True))
-levels = jax.vmap(to_levels)(frames)
+levels = jax.vmap(detector.features.picture)(frames)
 # Flow needs two frames, so the first measurement describes frame 1.
 measurements = [measure(levels[t - 1 : t + 1]) for t in range(1, len(levels))]
 background, later = measurements[: scene.clean - 1], measurements[scene.clean - 1 :]

@@ -12,7 +12,7 @@ import numpy as np
 
 import jaxbg
 from jaxbg import maps, presets
-from jaxbg.evaluation import atlas, choice, scenes
+from jaxbg.evaluation import choice, model_plots, scenes
 
 MODELS = {
     "intensity": jaxbg.replace(presets.intensity_variance(), {"features.grey": True}),
@@ -39,7 +39,7 @@ def figure_2(background, later):
         "residual of one Gaussian": np.asarray(maps.residual(*gaussian)),
         "that frame's deviation from the flow": oddest.score,
     }
-    return atlas.maps_figure(panels)
+    return model_plots.maps_figure(panels)
 
 
 def figure_4(background, pixels):
@@ -47,7 +47,7 @@ def figure_4(background, pixels):
         name: choice.suitability(detector, background, list(pixels.values()))
         for name, detector in MODELS.items()
     }
-    return atlas.pixel_curves_figure(results, pixels)
+    return model_plots.pixel_curves_figure(results, pixels)
 
 
 def generated(length, size):

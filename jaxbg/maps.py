@@ -4,15 +4,15 @@ import contextlib
 from collections.abc import Iterable
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbg.compilation import compiled
-from jaxbg.detector import Detector, State, at_frame_size, at_working_size
-from jaxbg.errors import JaxbgError
-from jaxbg.streaming import stream
+from jaxbg._base.errors import JaxbgError
+from jaxbg._base.xla import compiled
+from jaxbg._driver.detector import Detector, State, at_frame_size, at_working_size
+from jaxbg._driver.streaming import stream
+from jaxbg.models.capabilities import LearnsBackground, LearnsFlow, LearnsResidual, require
 
 
 @compiled
@@ -21,9 +21,13 @@ def background(detector: Detector, state: State) -> Array:
 
     It is (H, W) if the video is grey or the model sees only brightness, and else (H, W, 3).
     """
-    features = at_working_size(detector, state.frame_shape).features
+    own = at_working_size(detector, state.frame_shape)
+    features, model = own.features, own.model
     measurement = features.measure(state.history[-1:] * features.history)
-    channels = _ask(detector, state, "background", measurement)
+    channels = model.over_image(require(model, LearnsBackground).background)(
+        state.model, measurement
+    )
+    channels = tuple(at_frame_size(detector, state, plane) for plane in channels)
     picture = jnp.stack(channels, -1) if len(channels) > 1 else channels[0]
     return jnp.clip(picture / 255, 0, 1)
 
@@ -31,13 +35,18 @@ def background(detector: Detector, state: State) -> Array:
 @compiled
 def flow(detector: Detector, state: State) -> Array:
     """The best-fitting flow, (H, W, 2) as x then y, in pixels a frame (Pless Fig. 2, left)."""
-    return detector.factor(state.frame_shape) * jnp.stack(_ask(detector, state, "flow"), -1)
+    model = at_working_size(detector, state.frame_shape).model
+    planes = model.over_image(require(model, LearnsFlow).flow)(state.model)
+    field = jnp.stack([at_frame_size(detector, state, plane) for plane in planes], -1)
+    return detector.factor(state.frame_shape) * field
 
 
 @compiled
 def residual(detector: Detector, state: State) -> Array:
     """The mean squared error of the model's fit to what it learnt, in levels² (Pless Fig. 2)."""
-    return _ask(detector, state, "residual")
+    model = at_working_size(detector, state.frame_shape).model
+    plane = model.over_image(require(model, LearnsResidual).residual)(state.model)
+    return at_frame_size(detector, state, plane)
 
 
 @compiled
@@ -68,11 +77,3 @@ def available(detector: Detector, state: State) -> dict[str, np.ndarray]:
         with contextlib.suppress(JaxbgError):
             maps[make.__name__] = np.asarray(make(detector, state))
     return maps
-
-
-def _ask(detector: Detector, state: State, method: str, *arguments: Any) -> Any:
-    model = at_working_size(detector, state.frame_shape).model
-    if not hasattr(model, method):
-        raise JaxbgError(f"{type(model).__name__} learns no {method}")
-    planes = model.on_image(method, state.model, *arguments)
-    return jax.tree.map(lambda plane: at_frame_size(detector, state, plane), planes)

@@ -1,7 +1,21 @@
 import os
+import tempfile
 from pathlib import Path
 
+import jax
 import pytest
+
+import jaxbg
+
+
+def pytest_configure(config):
+    """Give all workers, and the programs that they start, one new cache of compiled programs."""
+    if not hasattr(config, "workerinput"):
+        cache = tempfile.TemporaryDirectory()
+        config.add_cleanup(cache.cleanup)
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = cache.name
+        os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
+        jax.config.update("jax_compilation_cache_dir", cache.name)
 
 
 @pytest.fixture(scope="session")
@@ -11,3 +25,23 @@ def data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("JAXBG_DATA does not name the folder of real clips")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def quick_options():
+    """Those of the options that compile three times as fast which this XLA knows."""
+    known = {}
+    for option in ({"xla_backend_optimization_level": 0}, {"xla_cpu_use_fusion_emitters": False}):
+        try:
+            jax.jit(abs, compiler_options=option)(1)
+        except jax.errors.JaxRuntimeError:
+            continue
+        known |= option
+    return known if jax.default_backend() == "cpu" else {}
+
+
+@pytest.fixture
+def quick_compilation(quick_options, monkeypatch):
+    """For tests on frames so small that compiling takes nearly all of the time."""
+    for name, value in quick_options.items():
+        monkeypatch.setitem(jaxbg.COMPILER_OPTIONS, name, value)

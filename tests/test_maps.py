@@ -3,7 +3,8 @@ import pytest
 
 import jaxbg
 from jaxbg import maps, presets
-from tests.models.quick import quick_compilation  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("quick_compilation")
 
 RANDOM = np.random.default_rng(0)
 SCENE = RANDOM.uniform(40, 200, (16, 20, 3))

@@ -1,11 +1,11 @@
 """What every clean-up provides."""
 
-from typing import Any
+from typing import Generic, cast
 
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbg.parts import Part
+from jaxbg._base.parts import Part, StateT
 
 
 def vote(margin: Array, softness: Array) -> Array:
@@ -13,11 +13,13 @@ def vote(margin: Array, softness: Array) -> Array:
     return margin / (jnp.abs(margin) + softness)
 
 
-class Cleanup(Part):
-    """Works on whole planes. This base class leaves the margin as it is."""
+class Cleanup(Part, Generic[StateT]):
+    """Turns the threshold's margin into the final one. This base class leaves it as it is."""
 
-    def init(self, shape: tuple[int, ...]) -> Any:
-        return ()
+    def init(self, shape: tuple[int, ...]) -> StateT:
+        """The state for margins of this (H, W) shape. By default there is none."""
+        return cast(StateT, ())
 
-    def apply(self, state: Any, margin: Array) -> tuple[Any, Array]:
+    def apply(self, state: StateT, margin: Array) -> tuple[StateT, Array]:
+        """The new state, and the final margin, which is positive on foreground."""
         return state, margin

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbg import imaging
+from jaxbg._base import filters
+from jaxbg._base.parts import Setting, setting, static
+from jaxbg._base.xla import materialised
 from jaxbg.cleanup.base import Cleanup, vote
-from jaxbg.parts import Setting, setting, static
 
 
 class GroupingState(NamedTuple):
@@ -17,7 +18,7 @@ class GroupingState(NamedTuple):
     flicker: Array
 
 
-class Grouping(Cleanup):
+class Grouping(Cleanup[GroupingState]):
     """Pixels vote between -1 and 1. To the blurred votes are added, from a grid of cells:
 
     - the votes of a wider neighbourhood, which remove specks and mend weak parts;
@@ -37,28 +38,28 @@ class Grouping(Cleanup):
 
     def init(self, shape: tuple[int, ...]) -> GroupingState:
         zeros = self._sampled(jnp.zeros(shape, jnp.float32))
-        return GroupingState(zeros - 1, imaging.shrink(zeros, 2))
+        return GroupingState(zeros - 1, filters.shrink(zeros, 2))
 
     def apply(self, state: GroupingState, margin: Array) -> tuple[GroupingState, Array]:
         half = self._half_cell(margin.shape)
-        own = imaging.shrink_maps(self, 2 * half)
+        own = filters.shrink_maps(self, 2 * half)
 
-        near = imaging.blur(vote(margin, self.softness), half)
-        cells = imaging.shrink(self._sampled(near), 2)
-        context = (own.wide + own.rough * state.flicker) * imaging.blur(cells, 2)
+        near = filters.blur(vote(margin, self.softness), half)
+        cells = filters.shrink(self._sampled(near), 2)
+        context = (own.wide + own.rough * state.flicker) * filters.blur(cells, 2)
         context -= own.flicker * state.flicker
         coarse = cells + context + own.bias
-        enclosed = imaging.erode(imaging.dilate(coarse, self.reach), self.reach)
+        enclosed = filters.erode(filters.dilate(coarse, self.reach), self.reach)
         context += own.fill * (enclosed - coarse) * jnp.clip(4 * enclosed, 0, 1)
-        pooled = near + imaging.enlarge(context, 2 * half, margin.shape) + self.bias
+        pooled = near + filters.enlarge(context, 2 * half, margin.shape) + self.bias
 
         votes = jnp.clip(self._sampled(margin), -1, 1)
-        change = imaging.blur(imaging.shrink(jnp.abs(votes - state.votes) / 2, 2), 1)
+        change = filters.blur(filters.shrink(jnp.abs(votes - state.votes) / 2, 2), 1)
         return GroupingState(votes, state.flicker + own.rate * (change - state.flicker)), pooled
 
     def _half_cell(self, shape: tuple[int, ...]) -> int:
-        return imaging.block_side(shape, 2 * self.cells)
+        return filters.block_side(shape, 2 * self.cells)
 
     def _sampled(self, plane: Array) -> Array:
         half = self._half_cell(plane.shape)
-        return imaging.materialised(plane[::half, ::half])
+        return materialised(plane[::half, ::half])

@@ -1,16 +1,14 @@
 """Clean-up by pooling votes: pixel by pixel, or on a grid for models that cost less than that."""
 
-from typing import Any
-
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbg import imaging
+from jaxbg._base import filters
+from jaxbg._base.parts import Setting, setting, static
 from jaxbg.cleanup.base import Cleanup, vote
-from jaxbg.parts import Setting, setting, static
 
 
-class Smoothing(Cleanup):
+class Smoothing(Cleanup[Array]):
     """Each pixel casts a vote between -1 and 1, and neighbours in space and time pool theirs."""
 
     softness: Setting = setting(1.0, "the margin at which a vote is half its largest", low=1e-3)
@@ -23,13 +21,13 @@ class Smoothing(Cleanup):
         return jnp.full(shape, -1, jnp.float32)
 
     def apply(self, state: Array, margin: Array) -> tuple[Array, Array]:
-        votes = imaging.blur(vote(margin, self.softness), self.blur)
+        votes = filters.blur(vote(margin, self.softness), self.blur)
         pooled = votes + self.memory * (state - votes)
-        closed = imaging.erode(imaging.dilate(pooled, self.close), self.close)
+        closed = filters.erode(filters.dilate(pooled, self.close), self.close)
         return pooled, closed + self.bias
 
 
-class CoarseSmoothing(Cleanup):
+class CoarseSmoothing(Cleanup[tuple[()]]):
     """Votes between -1 and 1 are pooled on a grid, and a pixel's own vote sharpens the result."""
 
     softness: Setting = setting(0.3, "the margin at which a vote is half its largest", low=1e-3)
@@ -38,9 +36,9 @@ class CoarseSmoothing(Cleanup):
     cells: int = static(60, "cells along the frame's short side", low=1)
     blur: int = static(1, "radius of the binomial blur, cells", low=0, high=32)
 
-    def apply(self, state: Any, margin: Array) -> tuple[Any, Array]:
-        cell = imaging.block_side(margin.shape, self.cells)
+    def apply(self, state: tuple[()], margin: Array) -> tuple[tuple[()], Array]:
+        cell = filters.block_side(margin.shape, self.cells)
         votes = vote(margin, self.softness)
-        pooled = imaging.blur(imaging.shrink(votes, cell), self.blur)
-        pooled = imaging.enlarge(pooled, cell, margin.shape)
+        pooled = filters.blur(filters.shrink(votes, cell), self.blur)
+        pooled = filters.enlarge(pooled, cell, margin.shape)
         return state, pooled + self.detail * (votes - pooled) + self.bias

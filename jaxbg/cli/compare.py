@@ -7,9 +7,9 @@ import itertools
 import json
 from pathlib import Path
 
+from jaxbg._base.errors import JaxbgError
+from jaxbg._base.files import replacing
 from jaxbg.cli import options
-from jaxbg.errors import JaxbgError
-from jaxbg.io.files import replacing
 
 # The five of Pless et al.'s Fig. 4.
 MODELS = (
@@ -66,9 +66,9 @@ def run(args: argparse.Namespace) -> None:
     from tabulate import tabulate
     from tqdm import tqdm
 
-    from jaxbg import fitting
-    from jaxbg.evaluation import atlas, choice
-    from jaxbg.io.read import Recording
+    from jaxbg._driver import fitting
+    from jaxbg.evaluation import choice, model_plots
+    from jaxbg.io.reading.recording import Recording
 
     options.refuse_existing([args.output], args.overwrite)
     if args.output and args.output.is_file():
@@ -96,10 +96,10 @@ def run(args: argparse.Namespace) -> None:
         return
 
     learnt = {name: {"roc_area": result.area} | result.maps for name, result in results.items()}
-    figures = {"winners": atlas.winners_figure(results, frames[0], pixels)}
-    figures |= {f"{name}/maps": atlas.maps_figure(learnt[name], name) for name in results}
+    figures = {"winners": model_plots.winners_figure(results, frames[0], pixels)}
+    figures |= {f"{name}/maps": model_plots.maps_figure(learnt[name], name) for name in results}
     if pixels:
-        figures["curves"] = atlas.pixel_curves_figure(results, pixels)
+        figures["curves"] = model_plots.pixel_curves_figure(results, pixels)
     for stem, figure in figures.items():
         with replacing(args.output / f"{stem}.png") as file:
             figure.savefig(file, format="png")

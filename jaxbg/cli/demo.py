@@ -31,10 +31,10 @@ def run(args: argparse.Namespace) -> None:
     import numpy as np
     from tqdm import tqdm
 
+    from jaxbg._driver.streaming import stream
     from jaxbg.evaluation import scenes
-    from jaxbg.io.pixels import to_rgb8
-    from jaxbg.io.write import VideoWriter, overlay
-    from jaxbg.streaming import stream
+    from jaxbg.io.images import to_rgb8
+    from jaxbg.io.writing.video import VideoWriter, overlay
 
     video = VideoWriter(args.output)
     options.refuse_existing([args.output], args.overwrite)

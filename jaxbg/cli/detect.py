@@ -12,20 +12,20 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from jaxbg._base.errors import JaxbgError
 from jaxbg.cli import options
+from jaxbg.cli.detect_outputs import Outputs
 from jaxbg.cli.main import report
 from jaxbg.cli.options import non_negative, positive
-from jaxbg.cli.outputs import Outputs
 from jaxbg.cli.progress import Progress
-from jaxbg.errors import JaxbgError
-from jaxbg.io.clips import DEFAULT_PADDING
-from jaxbg.io.events import MIN_AREA_SHARE, STILL_AREA_SHARE, EventRules
-from jaxbg.io.inputs import find_inputs
-from jaxbg.io.read import Recording
-from jaxbg.io.urls import is_url
+from jaxbg.io.events.clips import DEFAULT_PADDING
+from jaxbg.io.events.finder import MIN_AREA_SHARE, STILL_AREA_SHARE, EventRules
+from jaxbg.io.reading.inputs import find_inputs
+from jaxbg.io.reading.recording import Recording
+from jaxbg.io.reading.urls import is_url
 
 if TYPE_CHECKING:
-    from jaxbg.detector import Detector, State
+    from jaxbg._driver.detector import Detector, State
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
@@ -123,7 +123,7 @@ def run(args: argparse.Namespace) -> int:
 
     def fail(error: JaxbgError) -> None:
         failures.append(error)
-        report(error)
+        report(error, args.scale)
 
     stop = threading.Event()
     reading = {"scale": args.scale, "start": args.start, "end": args.end, "fps": args.fps}
@@ -181,8 +181,8 @@ def _starting_point(args: argparse.Namespace) -> tuple[Detector, State | None]:
         return options.detector(args), None
     import jax
 
-    from jaxbg.checkpoint import load
-    from jaxbg.parts import replace
+    from jaxbg._base.parts import replace
+    from jaxbg._saving.states import load
 
     saved, state = load(args.load_state)
     detector = options.detector(args) if args.model else replace(saved, dict(args.changes))

@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from jaxbg._base.errors import JaxbgError
+from jaxbg._base.files import replacing
 from jaxbg.cli import options
-from jaxbg.errors import JaxbgError
-from jaxbg.io.files import replacing
 
 if TYPE_CHECKING:
     from jaxbg.evaluation.datasets import Clip
@@ -155,14 +155,14 @@ def _report(
             disable=None,
         )
         if folder:
-            from jaxbg.evaluation import outputs
+            from jaxbg.evaluation import result_files
 
-            results = outputs.saving_pictures(results, clip, folder)
+            results = result_files.saving_pictures(results, clip, folder)
         score = scoring.score(results, curves=args.curves or bool(folder and not args.masks))
         if not sum(score.counts):
             raise JaxbgError(f"{clip.title}: its truth marks every pixel as not to be scored")
         if folder and score.curves:
-            outputs.save_curves(score.curves, clip, name, folder)
+            result_files.save_curves(score.curves, clip, name, folder)
         scores[clip.title] = score
     return {"model": name} | scoring.summary(scores)
 

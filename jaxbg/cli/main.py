@@ -11,8 +11,8 @@ from typing import NoReturn
 
 import platformdirs
 
-from jaxbg.errors import JaxbgError
-from jaxbg.io.urls import redact
+from jaxbg._base.errors import JaxbgError, StateTooLarge
+from jaxbg.io.reading.urls import redact
 
 # Each name is a module of this package with `add_arguments(parser)` and `run(args)`, which returns
 # an exit status or None. Only the chosen one is imported.
@@ -55,9 +55,11 @@ def _cache_compiled_programs() -> None:
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 
 
-def report(error: JaxbgError | OSError) -> None:
-    """Tell the user, in one line, what went wrong."""
+def report(error: JaxbgError | OSError, scale: float = 1.0) -> None:
+    """Tell the user, in one line, what went wrong. `scale` is the `--scale` that was given."""
     message = str(error)
+    if isinstance(error, StateTooLarge):
+        message = error.advice("--scale {:.3g}", "--set model.samples={}", scale)
     if isinstance(error, OSError) and error.filename:
         message = f"{error.filename}: {error.strerror}"
     logging.getLogger("jaxbg").error("%s", redact(message))
@@ -71,11 +73,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("jaxbg: %(message)s"))
     logger.addHandler(handler)
+    args = argparse.Namespace()
     try:
         args = _parser(argv[0] if argv else None).parse_args(argv)
         return args.run(args) or 0
     except (JaxbgError, OSError) as error:
-        report(error)
+        report(error, vars(args).get("scale", 1.0))
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

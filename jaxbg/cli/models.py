@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from tabulate import tabulate
 
-    from jaxbg.parts import settings
+    from jaxbg._base.parts import settings
     from jaxbg.presets import PRESETS
 
     if args.name is None:

@@ -10,10 +10,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from jaxbg.errors import JaxbgError
+from jaxbg._base.errors import JaxbgError
 
 if TYPE_CHECKING:
-    from jaxbg.detector import Detector
+    from jaxbg._driver.detector import Detector
 
 DEFAULT_MODEL = "default"
 
@@ -92,9 +92,9 @@ def refuse_existing(paths: Iterable[Path | None], overwrite: bool) -> None:
 
 def build_detector(model: str, changes: Iterable[tuple[str, Any]] = ()) -> Detector:
     """The detector that a preset's name or a settings file stands for, with `changes` made."""
-    from jaxbg.parts import replace
+    from jaxbg._base.parts import replace
+    from jaxbg._saving.settings import load_settings
     from jaxbg.presets import named
-    from jaxbg.settings import load_settings
 
     chosen = load_settings(model) if model.lower().endswith(".json") else named(model)
     return replace(chosen, dict(changes))

@@ -10,8 +10,8 @@ import numpy as np
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from jaxbg.io.read import Frame
-from jaxbg.io.source import Source
+from jaxbg.io.reading.recording import Frame
+from jaxbg.io.reading.source import Source
 
 
 class Progress(contextlib.ExitStack):

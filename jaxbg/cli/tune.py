@@ -8,9 +8,9 @@ import signal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from jaxbg._base.errors import JaxbgError
 from jaxbg.cli import options
 from jaxbg.cli.evaluate import add_first_number
-from jaxbg.errors import JaxbgError
 
 if TYPE_CHECKING:
     from jax import Array
@@ -71,7 +71,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from jaxbg.settings import maps_path, save_settings
+    from jaxbg._saving.settings import maps_path, save_settings
     from jaxbg.tuning import direct_settings, tune
 
     _check_output(args.output)
@@ -171,7 +171,7 @@ def _scores(result: Tuning, clips: list[Clip]) -> str:
 def _changes(result: Tuning) -> str:
     from tabulate import tabulate
 
-    from jaxbg.parts import settings
+    from jaxbg._base.parts import settings
     from jaxbg.tuning import float_settings
 
     def shown(value: Array) -> str:

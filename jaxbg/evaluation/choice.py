@@ -12,10 +12,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbg import fitting, maps
-from jaxbg.compilation import compiled
-from jaxbg.detector import Detector, State, at_frame_size, at_working_size
-from jaxbg.errors import JaxbgError
+from jaxbg import maps
+from jaxbg._base.errors import JaxbgError
+from jaxbg._base.xla import compiled
+from jaxbg._driver import fitting
+from jaxbg._driver.detector import Detector, State, at_frame_size, at_working_size
 from jaxbg.evaluation.curves import Curves, ScoreHistogram
 
 Pixel = tuple[int, int]
@@ -116,6 +117,6 @@ def _scores(detector: Detector, state: State, frames: Array, firsts: Any, rolls:
             lambda leaf: jnp.roll(leaf, roll, (-2, -1)) if jnp.ndim(leaf) >= 2 else leaf,
             fitting.measure(detector, frames, first),
         )
-        return at_frame_size(detector, state, model.on_image("score", state.model, measurement))
+        return at_frame_size(detector, state, model.score_image(state.model, measurement))
 
     return lax.map(score, (firsts, rolls))

@@ -2,18 +2,18 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from jaxbg.errors import JaxbgError
+from jaxbg._base.errors import JaxbgError
 from jaxbg.evaluation import masks
 from jaxbg.evaluation.scenes import Scene
-from jaxbg.io.pixels import Size, size_of
-from jaxbg.io.read import Recording
-from jaxbg.io.urls import is_url
+from jaxbg.io.images import Size, size_of
+from jaxbg.io.reading.recording import Recording
+from jaxbg.io.reading.urls import is_url
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -40,31 +40,14 @@ class Clip:
     def labelled_only(self, indices: Iterable[int]) -> "Clip":
         """The same frames, with the truth of all but these hidden."""
         kept = [index for index in indices if index in self.truth]
-        return dataclasses.replace(self, truth=_Lazy(kept, self.truth.__getitem__))
+        return dataclasses.replace(self, truth=masks.LazyMasks(kept, self.truth.__getitem__))
 
     def as_background(self) -> "Clip":
         """The same frames, all called background. The first quarter is left for settling in."""
         nothing, length = np.zeros(self.size[::-1], np.uint8), len(self.numbers)
-        return dataclasses.replace(self, truth=_Lazy(range(length // 4, length), lambda _: nothing))
-
-
-class _Lazy(Mapping[int, np.ndarray]):
-    def __init__(self, indices: Iterable[int], get: Callable[[int], np.ndarray]) -> None:
-        self._indices, self._get = dict.fromkeys(sorted(indices)), get
-
-    def __getitem__(self, index: int) -> np.ndarray:
-        if index not in self._indices:
-            raise KeyError(index)
-        return self._get(index)
-
-    def __contains__(self, index: object) -> bool:
-        return index in self._indices
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(self._indices)
-
-    def __len__(self) -> int:
-        return len(self._indices)
+        return dataclasses.replace(
+            self, truth=masks.LazyMasks(range(length // 4, length), lambda _: nothing)
+        )
 
 
 def from_arrays(frames: Any, truth: Any = None, name: str = "clip") -> Clip:
@@ -94,7 +77,9 @@ def from_arrays(frames: Any, truth: Any = None, name: str = "clip") -> Clip:
 
 def from_scene(scene: Scene, name: str = "scene") -> Clip:
     """A generated scene, scored from when its objects may first appear."""
-    truth = _Lazy(range(scene.clean, len(scene)), lambda i: masks.as_labels(scene[i][1], name))
+    truth = masks.LazyMasks(
+        range(scene.clean, len(scene)), lambda i: masks.as_labels(scene[i][1], name)
+    )
     return Clip(scene.frames, truth, scene.size[::-1], range(1, len(scene) + 1), name)
 
 
@@ -117,7 +102,7 @@ def from_video(
     place = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
     return Clip(
         lambda: (frame.pixels for frame in recording),
-        masks.MaskFiles(files, first.size, masks.read_truth),
+        masks.from_files(files, first.size, masks.read_truth),
         first.size,
         numbers,
         place.name if place.is_dir() else place.stem,
@@ -171,7 +156,7 @@ def result_masks(
             f"{folder}: has no mask for {len(missing)} of the {len(clip.truth)} frames with "
             f"truth, the first being frame {missing[0]}"
         )
-    return masks.MaskFiles(files, clip.size, masks.read_result)
+    return masks.from_files(files, clip.size, masks.read_result)
 
 
 def _frame_numbers(recording: Recording) -> Sequence[int]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxbg.errors import JaxbgError
+from jaxbg._base.errors import JaxbgError
 
 BACKGROUND = 0
 SHADOW = 50

@@ -2,44 +2,55 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from jaxbg.errors import JaxbgError
+from jaxbg._base.errors import JaxbgError
 from jaxbg.evaluation.labels import FOREGROUND, LABELS
-from jaxbg.io.inputs import PICTURE_SUFFIXES
-from jaxbg.io.pixels import Size, size_of
-from jaxbg.io.stills import read_picture
+from jaxbg.io.images import Size, size_of
+from jaxbg.io.reading.inputs import PICTURE_SUFFIXES
+from jaxbg.io.reading.stills import read_picture
 
 
-class MaskFiles(Mapping[int, np.ndarray]):
-    """Masks by frame index, each read when it is asked for and checked against the frames' size."""
+class LazyMasks(Mapping[int, np.ndarray]):
+    """Masks by frame index, each made only when it is asked for."""
 
-    def __init__(
-        self, paths: Mapping[int, Path], size: Size, read: Callable[[Path], np.ndarray]
-    ) -> None:
-        self.paths, self._size, self._read = dict(sorted(paths.items())), size, read
+    def __init__(self, indices: Iterable[int], get: Callable[[int], np.ndarray]) -> None:
+        self._indices, self._get = dict.fromkeys(sorted(indices)), get
 
     def __getitem__(self, index: int) -> np.ndarray:
-        mask = self._read(self.paths[index])
-        if size_of(mask) != self._size:
+        if index not in self._indices:
+            raise KeyError(index)
+        return self._get(index)
+
+    def __contains__(self, index: object) -> bool:
+        return index in self._indices
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._indices)
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+
+def from_files(
+    paths: Mapping[int, Path], size: Size, read: Callable[[Path], np.ndarray]
+) -> LazyMasks:
+    """Masks that are checked against the frames' size as they are read."""
+
+    def checked(index: int) -> np.ndarray:
+        mask = read(paths[index])
+        if size_of(mask) != size:
             raise JaxbgError(
                 "{}: the mask is {}x{}, but the frames are {}x{}".format(
-                    self.paths[index], *size_of(mask), *self._size
+                    paths[index], *size_of(mask), *size
                 )
             )
         return mask
 
-    def __contains__(self, index: object) -> bool:
-        return index in self.paths
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(self.paths)
-
-    def __len__(self) -> int:
-        return len(self.paths)
+    return LazyMasks(paths, checked)
 
 
 def as_labels(truth: np.ndarray, name: object) -> np.ndarray:

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxbg.detector import Detector
-from jaxbg.errors import JaxbgError
+from jaxbg._base.errors import JaxbgError
+from jaxbg._base.prefetch import prefetch
+from jaxbg._driver.detector import Detector
+from jaxbg._driver.streaming import stream
 from jaxbg.evaluation.curves import Curves, ScoreHistogram
 from jaxbg.evaluation.datasets import Clip
 from jaxbg.evaluation.labels import UNKNOWN
 from jaxbg.evaluation.metrics import Counts, Measures, count, total
-from jaxbg.io.pixels import Size, resize, size_of
-from jaxbg.io.prefetch import prefetch
-from jaxbg.streaming import stream
+from jaxbg.io.images import Size, resize, size_of
 
 # Frames go in batches, which hides the cost of a compiled call or a change of thread.
 _BATCH_PIXELS = 1_300_000

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbg import imaging
+from jaxbg._base import filters
+from jaxbg._base.frames import brightness
+from jaxbg._base.xla import materialised
 from jaxbg.features.base import Features
 from jaxbg.features.blocks import Stored
 from jaxbg.features.local import Jet
-from jaxbg.frames import brightness
 
 # Added to the brightness, so that ratios stay steady near black.
 PEDESTAL = 12.0
@@ -23,7 +24,7 @@ _HALF_GREY = 0.01
 _HALF_DARK = 90.0
 
 
-class Look(NamedTuple):
+class Descriptor(NamedTuple):
     """With Y = brightness + `PEDESTAL`: log Y and its gradient, and two opponent colours over Y.
 
     `sensitivity` is 1 / Y, which turns levels into these units. `greyness` and `darkness` describe
@@ -53,20 +54,20 @@ class Look(NamedTuple):
 
 
 class Appearance(Features):
-    """One `Look`. `is_grey` is there, as None, only for video with one channel."""
+    """One `Descriptor`. `is_grey` is there, as None, only for video with one channel."""
 
     def measure(self, frames: Sequence[Array]) -> dict[str, Any]:
         picture = frames[-1]
         lifted = brightness(picture) + PEDESTAL
         level, sensitivity = jnp.log(lifted), 1 / lifted
         r, g, b = picture if len(picture) == 3 else (picture[0],) * 3
-        ratios = (*imaging.gradient(level), (r - g) * sensitivity, (b - (r + g) / 2) * sensitivity)
-        x, y, red, blue = (imaging.materialised(jnp.clip(each, -_LIMIT, _LIMIT)) for each in ratios)
+        ratios = (*filters.gradient(level), (r - g) * sensitivity, (b - (r + g) / 2) * sensitivity)
+        x, y, red, blue = (materialised(jnp.clip(each, -_LIMIT, _LIMIT)) for each in ratios)
         tint = (jnp.abs(red[::8, ::8]) + jnp.abs(blue[::8, ::8])).mean()
         greyness = 1 / (1 + (tint / _HALF_GREY) ** 2)
         darkness = 1 / (1 + ((lifted[::8, ::8].mean() - PEDESTAL) / _HALF_DARK) ** 8)
-        look = Look(level, x, y, red, blue, sensitivity, greyness, darkness)
-        return {"look": look, **({} if len(picture) == 3 else {"is_grey": None})}
+        descriptor = Descriptor(level, x, y, red, blue, sensitivity, greyness, darkness)
+        return {"descriptor": descriptor, **({} if len(picture) == 3 else {"is_grey": None})}
 
 
 class WithMotion(Features):
@@ -79,7 +80,7 @@ class WithMotion(Features):
         return max(2, self.still.history)
 
     def measure(self, frames: Sequence[Array]) -> tuple[Any, Jet]:
-        before, now = (imaging.shrink(brightness(frame), 2) for frame in frames[-2:])
+        before, now = (filters.shrink(brightness(frame), 2) for frame in frames[-2:])
         middle = (before + now) / 2
-        jet = Jet(middle, *imaging.differences(middle), now - before)
+        jet = Jet(middle, *filters.differences(middle), now - before)
         return self.still.measure(frames[-self.still.history :]), jet

@@ -6,9 +6,9 @@ from typing import Any
 
 from jax import Array
 
-from jaxbg.frames import brightness, to_levels
-from jaxbg.imaging import materialised
-from jaxbg.parts import Part
+from jaxbg._base.frames import brightness, to_levels
+from jaxbg._base.parts import Part
+from jaxbg._base.xla import materialised
 
 
 class Features(Part, abc.ABC):
@@ -34,7 +34,7 @@ class Features(Part, abc.ABC):
         """How many pixels away a measurement looks, or None if it may need the whole picture."""
         return None
 
-    def picture(self, frame: Array, factor: int) -> Array:
+    def picture(self, frame: Array, factor: int = 1) -> Array:
         """A user's frame as `measure` gets it, shrunk by a whole factor."""
         levels = to_levels(frame, factor)
         return levels if self.sees_colour else materialised(brightness(levels))[None]

@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxbg import frames, imaging
-from jaxbg.compilation import compiled
-from jaxbg.errors import JaxbgError
-from jaxbg.parts import Part, Setting, setting, static
+from jaxbg._base import filters, frames
+from jaxbg._base.errors import JaxbgError
+from jaxbg._base.parts import Part, Setting, setting, static
+from jaxbg._base.xla import compiled, materialised
 
 # Coarser pictures than this have too few pixels for a patch.
 _SMALLEST_SIDE = 12
@@ -58,8 +58,8 @@ class BayesianFlow(Part):
         """The flow that carries each pixel of the plane `first` to its place in `second`."""
         pyramid = [jnp.stack([first, second])]
         while len(pyramid) < self.scales and min(pyramid[-1].shape[1:]) >= 2 * _SMALLEST_SIDE:
-            pyramid.append(imaging.shrink(imaging.blur(pyramid[-1], 1), 2))
-        scaled = [imaging.shrink_maps(self, 2**scale) for scale in range(len(pyramid))]
+            pyramid.append(filters.shrink(filters.blur(pyramid[-1], 1), 2))
+        scaled = [filters.shrink_maps(self, 2**scale) for scale in range(len(pyramid))]
         zero, coarsest = jnp.zeros(pyramid[-1].shape[1:], jnp.float32), scaled.pop()
         prior = FlowPlanes(zero, zero, zero + coarsest.prior, zero, zero + coarsest.prior)
         flow, residual = coarsest._correct(prior, pyramid.pop())
@@ -69,7 +69,7 @@ class BayesianFlow(Part):
         return FlowPlanes(flow.u, flow.v, *(widening * entry for entry in flow[2:]))
 
     def _predict(self, flow: FlowPlanes, shape: tuple[int, ...]) -> FlowPlanes:
-        u, v, uu, uv, vv = imaging.materialised(imaging.enlarge(jnp.stack(flow), 2, shape))
+        u, v, uu, uv, vv = materialised(filters.enlarge(jnp.stack(flow), 2, shape))
         return FlowPlanes(
             2 * u, 2 * v, 4 * uu + self.scale_noise, 4 * uv, 4 * vv + self.scale_noise
         )
@@ -81,18 +81,18 @@ class BayesianFlow(Part):
 
         def iterate(_: Any, current: tuple[FlowPlanes, Array]) -> tuple[FlowPlanes, Array]:
             flow = current[0]
-            warped = imaging.warp(second, flow.u, flow.v)
+            warped = filters.warp(second, flow.u, flow.v)
             middle = (first + warped) / 2
-            gx = imaging.correlate(middle, _DERIVATIVE, imaging.COLUMNS)
-            gy = imaging.correlate(middle, _DERIVATIVE, imaging.ROWS)
+            gx = filters.correlate(middle, _DERIVATIVE, filters.COLUMNS)
+            gy = filters.correlate(middle, _DERIVATIVE, filters.ROWS)
             # Each pixel was warped by its own flow; taking that out lets a patch share one.
             gt = warped - first - gx * flow.u - gy * flow.v
             trust = _inside(flow) / (
                 self.velocity_noise * (gx * gx + gy * gy) + self.temporal_noise
             )
-            gt = imaging.materialised(gt)
+            gt = materialised(gt)
             products = [gx * gx, gx * gy, gy * gy, gx * gt, gy * gt, gt * gt]
-            xx, xy, yy, xt, yt, tt = imaging.blur(
+            xx, xy, yy, xt, yt, tt = filters.blur(
                 jnp.stack([trust * product for product in products]), self.patch
             )
             uu, uv, vv = _inverse(pxx + xx, pxy + xy, pyy + yy)

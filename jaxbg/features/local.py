@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from jax import Array
 
-from jaxbg import imaging
+from jaxbg._base import filters
+from jaxbg._base.frames import brightness
+from jaxbg._base.parts import static
 from jaxbg.features.base import Features
-from jaxbg.frames import brightness
-from jaxbg.parts import static
 
 # Farid and Simoncelli's prefilter and derivative, from the left edge to the centre.
 _HALF_FILTERS = {
@@ -87,13 +87,13 @@ class Derivatives(Features):
             for taps in (smooth, differ)
         )
         level, still, change = (
-            imaging.blur(plane, self.blur) for plane in (levels[self.delay], still, change)
+            filters.blur(plane, self.blur) for plane in (levels[self.delay], still, change)
         )
         return Jet(
             level,
-            imaging.separable(still, smooth, differ),
-            imaging.separable(still, differ, smooth),
-            imaging.separable(change, smooth, smooth),
+            filters.separable(still, smooth, differ),
+            filters.separable(still, differ, smooth),
+            filters.separable(change, smooth, smooth),
         )
 
 

@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from jaxbg.checkpoint import save
-from jaxbg.detector import Detector, State
-from jaxbg.errors import JaxbgError, StateTooLarge
-from jaxbg.io.pixels import resize, size_of
-from jaxbg.io.prefetch import prefetch
-from jaxbg.io.read import Frame, Recording
-from jaxbg.io.regions import Region, region_mask
-from jaxbg.io.urls import is_url
-from jaxbg.streaming import Stream, stream
+from jaxbg._base.errors import JaxbgError
+from jaxbg._base.prefetch import prefetch
+from jaxbg._driver.detector import Detector, State
+from jaxbg._driver.streaming import Stream, stream
+from jaxbg._saving.states import save
+from jaxbg.io.events.regions import Region, region_mask
+from jaxbg.io.images import resize, size_of
+from jaxbg.io.reading.recording import Frame, Recording
+from jaxbg.io.reading.urls import is_url
 
 _PIXELS_AHEAD = 16_000_000
 _MOST_FRAMES_AHEAD = 64
@@ -95,7 +95,7 @@ class Watch:
                     saved_at = time.monotonic()
         except JaxbgError as error:
             if awaiting_masks:  # The detector refused a frame, and does not know its file.
-                error.args = (f"{awaiting_masks[0].at.source.name}: {self._explain(error)}",)
+                error.locate(awaiting_masks[0].at.source.name)
             raise
         finally:
             if has_results:
@@ -104,10 +104,3 @@ class Watch:
     def _save(self) -> None:
         if self.save_to is not None and (state := self.state) is not None:
             save(self.save_to, self.detector, state)
-
-    def _explain(self, error: JaxbgError) -> str:
-        if not isinstance(error, StateTooLarge):
-            return str(error)
-        # The detector's advice is relative to frames that are already scaled.
-        scale = error.scale * self.recording.scale
-        return str(error).replace(f"--scale {error.scale:g}", f"--scale {scale:.3g}")

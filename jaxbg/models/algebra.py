@@ -21,6 +21,11 @@ def least(terms: Iterable[Array]) -> Array:
     return functools.reduce(jnp.minimum, terms)
 
 
+def lesser(first: Array, second: Array) -> Array:
+    """`jnp.minimum`, but with a derivative that survives its arguments being rounded anew."""
+    return jnp.where(first < second, first, second)
+
+
 def minus(first: Vector, second: Vector) -> Vector:
     return tuple(a - b for a, b in zip(first, second, strict=True))
 

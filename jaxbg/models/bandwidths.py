@@ -10,12 +10,12 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxbg._base.parts import Setting, setting, static
 from jaxbg.models.algebra import Vector, minus, squared_length
 from jaxbg.models.colour_window import ColourWindow, colour_of
 from jaxbg.models.mixture import FAR
 from jaxbg.models.packing import Samples, unpack
 from jaxbg.models.window import Sample, is_filled
-from jaxbg.parts import Setting, setting, static
 
 SATURATES_AT = 45.0
 _LEAST_DENSITY = 1e-30
@@ -51,9 +51,9 @@ class VariableBandwidth(ColourWindow):
         mean = self.total(state.rings, kernel) / jnp.maximum(state.filled, 1)
         return len(measurement) / 2 * math.log(2 * math.pi) - jnp.log(mean + _LEAST_DENSITY)
 
-    def on_image(self, method: str, *arguments: Any) -> Any:
+    def score_image(self, state: Samples, measurement: Vector) -> Array:
         # `score` broadcasts over pixels as it is, and `vmap` would transpose the window.
-        return self.score(*arguments) if method == "score" else super().on_image(method, *arguments)
+        return self.score(state, measurement)
 
     def _bandwidths(self, state: Samples, measurement: Vector) -> Callable[[Array], Array]:
         """(hᵢ / `scale`)², by the sample's position."""

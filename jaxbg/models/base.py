@@ -1,20 +1,25 @@
 """What every background model provides."""
 
 import abc
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Generic, ParamSpec, cast
 
 from jax import Array
+from typing_extensions import TypeVar
 
-from jaxbg.parts import Part
-from jaxbg.pixels import over_pixels
+from jaxbg._base import filters
+from jaxbg._base.parts import Part, StateT
+from jaxbg._base.per_pixel import over_pixels
+
+MeasurementT = TypeVar("MeasurementT", default=Any)
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
-class Model(Part, abc.ABC):
+class Model(Part, abc.ABC, Generic[StateT, MeasurementT]):
     """Pure functions of one pixel's state and measurement, each a pytree of arrays.
 
-    A model may also have `fit(measurements) -> state`, a batch estimate from measurements with a
-    leading time axis, and `draw(state, measurement, choice, normals) -> score`, the score of a
-    point drawn from its own density.
+    What else a model can do, it declares with the classes of `jaxbg.models.capabilities`.
     """
 
     @property
@@ -22,28 +27,56 @@ class Model(Part, abc.ABC):
         """How many measurements must be learnt before scores mean anything."""
         return 4
 
+    @property
+    def uses_neighbours(self) -> bool:
+        """Whether `score_image` is more than `score` at each pixel."""
+        return False
+
+    @property
+    def block_side(self) -> int:
+        """The side of the squares of pixels that share one state."""
+        return 1
+
+    @property
+    def window(self) -> int | None:
+        """The `samples` setting, if the size of the state is in proportion to one."""
+        return None
+
     @abc.abstractmethod
-    def init(self, measurement: Any) -> Any:
+    def init(self, measurement: MeasurementT) -> StateT:
         """The state before anything is learnt. `measurement` comes from the first frame."""
 
     @abc.abstractmethod
-    def score(self, state: Any, measurement: Any) -> Array:
+    def score(self, state: StateT, measurement: MeasurementT) -> Array:
         """A scalar that is larger the less the measurement looks like background."""
 
     @abc.abstractmethod
-    def update(self, state: Any, measurement: Any, learn: Array, tick: Array) -> Any:
+    def update(self, state: StateT, measurement: MeasurementT, learn: Array, tick: Array) -> StateT:
         """The state after learning the measurement, or the same state if `learn` is false.
 
         `tick` counts the earlier updates. All pixels share it, whether they learnt or not.
         """
 
-    def on_image(self, method: str, *arguments: Any) -> Any:
-        """Call one of the methods above at every pixel."""
-        return over_pixels(getattr(type(self), method))(self, *arguments)
+    def score_image(self, state: StateT, measurement: MeasurementT) -> Array:
+        """The plane of scores, from planes of states and measurements."""
+        return self.over_image(self.score)(state, measurement)
+
+    def over_image(self, method: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+        """One of this model's methods as a function of planes: `m.over_image(m.init)(planes)`."""
+        function = cast(Any, method).__func__
+        return lambda *arguments, **_: self._apply(function, *arguments)
+
+    def _apply(self, function: Callable[..., _Result], *planes: Any) -> _Result:
+        # The model is an argument too, because its settings may be maps.
+        return over_pixels(function)(self, *planes)
 
 
-class ImageModel(Model):
+class ImageModel(Model[StateT, MeasurementT]):
     """A model that looks at neighbours. Its methods take and return whole planes."""
 
-    def on_image(self, method: str, *arguments: Any) -> Any:
-        return getattr(self, method)(*arguments)
+    @property
+    def uses_neighbours(self) -> bool:
+        return True
+
+    def _apply(self, function: Callable[..., _Result], *planes: Any) -> _Result:
+        return function(filters.shrink_maps(self, self.block_side), *planes)

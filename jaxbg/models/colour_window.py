@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 from jax import Array
 
+from jaxbg._base.parts import Setting, setting, static
 from jaxbg.features.blocks import Stored
 from jaxbg.models.algebra import Vector
+from jaxbg.models.capabilities import LearnsBackground
 from jaxbg.models.packing import PackedWindow, Samples
-from jaxbg.parts import Setting, setting, static
 
 
 class _Channel(NamedTuple):
@@ -18,7 +19,7 @@ class _Channel(NamedTuple):
         return (Stored("level", 10, 1 / 4),)
 
 
-class ColourWindow(PackedWindow):
+class ColourWindow(PackedWindow[Vector], LearnsBackground):
     """Keeps `Colour` measurements, to a quarter of a level."""
 
     samples: int = static(32, "samples kept at each pixel", low=2, high=100_000)

@@ -7,15 +7,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbg.imaging import materialised
+from jaxbg._base.parts import Setting, setting, static
+from jaxbg._base.per_pixel import select
 from jaxbg.models.algebra import Vector, minus, squared_length, total
+from jaxbg.models.capabilities import FitsInBatch
 from jaxbg.models.colour_window import ColourWindow, colour_of
 from jaxbg.models.mixture import FAR
 from jaxbg.models.moments import next_gain
 from jaxbg.models.packing import Samples
 from jaxbg.models.sequence import learn_in_order
-from jaxbg.parts import Setting, setting, static
-from jaxbg.pixels import select
 
 # The median of |a − b| for two draws from a unit Gaussian, as the paper rounds it.
 _MEDIAN_GAP = 0.68 * math.sqrt(2)
@@ -31,7 +31,7 @@ class Gaps(NamedTuple):
     seen: Array
 
 
-class Elgammal(ColourWindow):
+class Elgammal(ColourWindow, FitsInBatch):
     """The score is −log f(m), f(m) = 1/n Σᵢ Πⱼ N(mⱼ − xᵢⱼ; σⱼ² + noise²), σ = median / (0.68 √2).
 
     The median is that of the absolute differences between consecutive measurements: `fit` finds
@@ -43,6 +43,10 @@ class Elgammal(ColourWindow):
     displacement: Setting = setting(1.0, "added to a neighbour's score, nats", low=0)
     reach: int = static(1, "radius of the neighbours that are consulted, px", low=0, high=8)
 
+    @property
+    def uses_neighbours(self) -> bool:
+        return self.reach > 0
+
     def init(self, measurement: Vector) -> Samples:
         zero = jnp.zeros((), jnp.float32)
         gaps = Gaps(tuple(measurement), (zero,) * len(measurement), zero)
@@ -50,7 +54,7 @@ class Elgammal(ColourWindow):
 
     def score(self, state: Samples, measurement: Vector) -> Array:
         scales = [
-            materialised(lax.rsqrt(2 * ((median / _MEDIAN_GAP) ** 2 + self.noise**2)))
+            lax.rsqrt(2 * ((median / _MEDIAN_GAP) ** 2 + self.noise**2))
             for median in state.extra.median
         ]
 
@@ -81,18 +85,17 @@ class Elgammal(ColourWindow):
         medians = tuple(jnp.median(jnp.abs(jnp.diff(levels))) for levels in measurements)
         return state._replace(extra=state.extra._replace(median=medians))
 
-    def on_image(self, method: str, *arguments: Any) -> Any:
-        at_each_pixel, reach = super().on_image, self.reach
-        if method != "score" or not reach:
-            return at_each_pixel(method, *arguments)
-        state, measurement = arguments
+    def score_image(self, state: Samples, measurement: Vector) -> Array:
+        at_each_pixel, reach = self.over_image(self.score), self.reach
+        if not reach:
+            return at_each_pixel(state, measurement)
         shape = measurement[0].shape
         padded = [jnp.pad(plane, reach, mode="edge") for plane in measurement]
 
         # The measurements are moved, and not the window, which is far larger.
         def consult(best: Array, offset: Array) -> tuple[Array, None]:
             moved = tuple(lax.dynamic_slice(plane, reach + offset, shape) for plane in padded)
-            score = jnp.pad(at_each_pixel("score", state, moved), reach, constant_values=FAR)
+            score = jnp.pad(at_each_pixel(state, moved), reach, constant_values=FAR)
             score = lax.dynamic_slice(score, reach - offset, shape)
             return jnp.minimum(best, score + self.displacement * offset.any()), None
 

@@ -7,14 +7,15 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbg.errors import JaxbgError
+from jaxbg._base.errors import JaxbgError
+from jaxbg._base.parts import Setting, setting, static
 from jaxbg.features.local import Jet
 from jaxbg.models.algebra import Vector, factorise, minus, squared_length, total
+from jaxbg.models.capabilities import LearnsBackground
 from jaxbg.models.moments import Misfit, MomentModel, Moments, Running
-from jaxbg.parts import Setting, setting, static
 
 
-class Gaussian(MomentModel):
+class Gaussian(MomentModel, LearnsBackground):
     """The score is (m − μ)ᵀ Σ⁻¹ (m − μ), where Σ depends on `covariance`:
 
     | `none`      | I, so the score is in levels² (§2.2)                   |

@@ -9,11 +9,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxbg.errors import JaxbgError
+from jaxbg._base.errors import JaxbgError
+from jaxbg._base.parts import Setting, setting, static
 from jaxbg.features.blocks import Block, Normal
+from jaxbg.models.capabilities import DrawsSamples, LearnsBackground
 from jaxbg.models.packing import PackedWindow, Samples, unpack
 from jaxbg.models.window import is_filled
-from jaxbg.parts import Setting, setting, static
 
 Blocks: TypeAlias = Mapping[str, Block]
 Normals: TypeAlias = dict[str, Normal]
@@ -25,7 +26,7 @@ _FAR_SLOPE, _HEADROOM = 1 / 256, 30.0
 _LEAST_TOTAL = 1e-18
 
 
-class KernelDensity(PackedWindow):
+class KernelDensity(PackedWindow[Blocks], DrawsSamples, LearnsBackground):
     """The score is −log f(x), where f(x) = 1/n Σᵢ N(x − xᵢ; H) and H is block diagonal:
 
     | `estimator`    | H, before each block's bandwidth scales it |

@@ -5,15 +5,16 @@ import math
 import jax.numpy as jnp
 from jax import Array
 
+from jaxbg._base.parts import Setting, setting, static
 from jaxbg.models.algebra import Vector, least, minus, squared_length, total
 from jaxbg.models.base import Model
-from jaxbg.parts import Setting, setting, static
+from jaxbg.models.capabilities import LearnsBackground
 
 # Saturation is mostly noise below this value.
 _DARKEST = 16.0
 
 
-class KnownIntensity(Model):
+class KnownIntensity(Model[Vector, Vector], LearnsBackground):
     """The score is ‖m − background‖² / σ². A channel that is not given is the first frame's.
 
     In `hsv`, m is (255 S cos H, 255 S sin H, `value` · V), because hue is an angle.

@@ -7,10 +7,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxbg._base.parts import Setting, setting
 from jaxbg.features.local import Jet
 from jaxbg.models.algebra import Factors, Vector, factorise, minus, outer, squared_length
+from jaxbg.models.capabilities import LearnsBackground, LearnsFlow
 from jaxbg.models.moments import Misfit, MomentModel, Moments, Running
-from jaxbg.parts import Setting, setting
 
 
 class LeastSquares(MomentModel):
@@ -48,14 +49,14 @@ class LeastSquares(MomentModel):
         return factorise(self.centred(moments).covariance, self.noise**2)
 
 
-class LinearPrediction(LeastSquares):
+class LinearPrediction(LeastSquares, LearnsBackground):
     """The score is (I(t) − Î(t))², where Î(t) − Ī = Σ aᵢ (I(t − i) − Īᵢ) (§2.7)."""
 
     def background(self, state: Running, measurement: Any) -> Vector:
         return state.moments.mean[-1:]
 
 
-class ConstantFlow(LeastSquares):
+class ConstantFlow(LeastSquares, LearnsFlow):
     """The score is (Ix u + Iy v + It)², for the (u, v) that fits the pixel's past best (§2.6)."""
 
     def point(self, measurement: Jet) -> Vector:

@@ -7,15 +7,21 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxbg.errors import JaxbgError
-from jaxbg.imaging import materialised
+from jaxbg._base.parts import Setting, setting, static
+from jaxbg._base.per_pixel import select
+from jaxbg._base.xla import materialised
 from jaxbg.models.algebra import Vector, least, position_of_least, total
 from jaxbg.models.base import Model
+from jaxbg.models.capabilities import (
+    FitsInBatch,
+    LearnsBackground,
+    LearnsFlow,
+    LearnsResidual,
+    require,
+)
 from jaxbg.models.gaussian import Gaussian
 from jaxbg.models.moments import Misfit, MomentModel, Moments, Running, next_gain
 from jaxbg.models.sequence import learn_in_order
-from jaxbg.parts import Setting, setting, static
-from jaxbg.pixels import select
 
 # Stands for the distance to a component that does not count, and for a weight of zero.
 FAR, TINY = 1e12, 1e-12
@@ -57,7 +63,7 @@ class MixtureState(NamedTuple):
         return Running(self.seen, moments)
 
 
-class Mixture(Model):
+class Mixture(Model[MixtureState], FitsInBatch, LearnsBackground, LearnsFlow, LearnsResidual):
     """Several of `component`, scored by the one that fits best or by the mixture's −log density.
 
     `fit` is batch EM. `update` is stepwise EM in constant memory: each measurement is shared out
@@ -125,10 +131,10 @@ class Mixture(Model):
         return MixtureState(state.seen, tuple(each / len(points[0]) for each in sums), components)
 
     def background(self, state: MixtureState, measurement: Any) -> Vector:
-        return self._of_heaviest("background", state, measurement)
+        return require(self.component, LearnsBackground).background(state.heaviest(), measurement)
 
     def flow(self, state: MixtureState) -> Vector:
-        return self._of_heaviest("flow", state)
+        return require(self.component, LearnsFlow).flow(state.heaviest())
 
     def residual(self, state: MixtureState) -> Array:
         residuals = (self.component.residual(Running(state.seen, c)) for c in state.components)
@@ -137,11 +143,6 @@ class Mixture(Model):
 
     def _misfits(self, state: MixtureState, point: Vector) -> list[Misfit]:
         return [self.component.misfit(moments, point) for moments in state.components]
-
-    def _of_heaviest(self, method: str, state: MixtureState, *arguments: Any) -> Vector:
-        if not hasattr(self.component, method):
-            raise JaxbgError(f"{type(self.component).__name__} learns no {method}")
-        return getattr(self.component, method)(state.heaviest(), *arguments)
 
 
 def _posterior(weights: Vector, misfits: list[Misfit]) -> tuple[Vector, Array]:

@@ -7,9 +7,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxbg._base.parts import Setting, setting
 from jaxbg.models.algebra import Triangle, Vector, minus, outer, squared_length
 from jaxbg.models.base import Model
-from jaxbg.parts import Setting, setting
+from jaxbg.models.capabilities import FitsInBatch, LearnsResidual
 
 
 class Moments(NamedTuple):
@@ -75,7 +76,7 @@ def next_gain(count: Array, rate: Array, learn: Array) -> Array:
     return jnp.where(learn, jnp.maximum(1 / (count + 1), rate), 0)
 
 
-class MomentModel(Model):
+class MomentModel(Model[Running], FitsInBatch, LearnsResidual):
     """A model that follows from the moments of its measurements. It can be mixed: see `Mixture`."""
 
     rate: Setting = setting(
@@ -88,10 +89,6 @@ class MomentModel(Model):
 
     @abc.abstractmethod
     def misfit(self, moments: Moments, point: Vector) -> Misfit: ...
-
-    @abc.abstractmethod
-    def residual(self, state: Running) -> Array:
-        """The mean squared error with which the model describes what it has learnt, levels²."""
 
     def point(self, measurement: Any) -> Vector:
         """The entries of a measurement that are modelled."""

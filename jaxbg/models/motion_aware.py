@@ -1,21 +1,31 @@
 """Any model of appearance, joined with Pless's constant flow to find what differs in motion."""
 
 import dataclasses
-from typing import Any
+from typing import TypeAlias
 
+import chex
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbg import imaging
+from jaxbg._base import filters
+from jaxbg._base.parts import Setting, setting
+from jaxbg.features.local import Jet
+from jaxbg.models.algebra import Vector
 from jaxbg.models.base import ImageModel, Model
+from jaxbg.models.capabilities import LearnsBackground, require
 from jaxbg.models.least_squares import ConstantFlow
-from jaxbg.parts import Setting, setting
+from jaxbg.models.moments import Running
 
 # Over fewer frames than this, a flow fits by chance.
 _CONVINCING_FRAMES = 20
 
 
-class MotionAware(ImageModel):
+# Each is that of `still`, and then that of `flow`.
+MotionAwareState: TypeAlias = tuple[chex.ArrayTree, Running]
+Pair: TypeAlias = tuple[chex.ArrayTree, Jet]
+
+
+class MotionAware(ImageModel[MotionAwareState, Pair], LearnsBackground):
     """Adds to the score of `still`, for measurements from `WithMotion`:
 
         (`anywhere` + `in_flow` · g²) · log(1 + (e / (`knee` · (r + `noise`²)))²)
@@ -36,35 +46,37 @@ class MotionAware(ImageModel):
     def warmup(self) -> int:
         return self.still.warmup
 
-    def init(self, measurement: Any) -> Any:
-        still, jet = measurement
-        return self.still.on_image("init", still), imaging.shrink_maps(self.flow, 2).on_image(
-            "init", jet
+    def init(self, measurement: Pair) -> MotionAwareState:
+        still, flow = self.still, filters.shrink_maps(self.flow, 2)
+        return still.over_image(still.init)(measurement[0]), flow.over_image(flow.init)(
+            measurement[1]
         )
 
-    def score(self, state: Any, measurement: Any) -> Array:
-        score = self.still.on_image("score", state[0], measurement[0])
-        own, flow = imaging.shrink_maps(self, 2), state[1]
+    def score(self, state: MotionAwareState, measurement: Pair) -> Array:
+        score = self.still.score_image(state[0], measurement[0])
+        own, flow = filters.shrink_maps(self, 2), state[1]
         planes = [
-            own.flow.on_image("score", flow, measurement[1]),
-            own.flow.on_image("residual", flow),
+            own.flow.score_image(flow, measurement[1]),
+            own.flow.over_image(own.flow.residual)(flow),
             own.flow.centred(flow.moments).covariance[-1][-1],
         ]
-        error, usual, change = imaging.blur(jnp.stack(planes), 2)
+        error, usual, change = filters.blur(jnp.stack(planes), 2)
         explained = jnp.maximum(change - usual, 0) / (change + own.noise**2)
         explained *= flow.seen / (flow.seen + _CONVINCING_FRAMES)
         surprise = jnp.log1p((error / (own.knee * (usual + own.noise**2))) ** 2)
         motion = (own.anywhere + own.in_flow * explained**2) * surprise
-        return score + imaging.enlarge(motion, 2, score.shape)
+        return score + filters.enlarge(motion, 2, score.shape)
 
-    def update(self, state: Any, measurement: Any, learn: Array, tick: Array) -> Any:
+    def update(
+        self, state: MotionAwareState, measurement: Pair, learn: Array, tick: Array
+    ) -> MotionAwareState:
+        still, flow = self.still, filters.shrink_maps(self.flow, 2)
         halved = learn[::2, ::2] if jnp.ndim(learn) else learn
         return (
-            self.still.on_image("update", state[0], measurement[0], learn, tick),
-            imaging.shrink_maps(self.flow, 2).on_image(
-                "update", state[1], measurement[1], halved, tick
-            ),
+            still.over_image(still.update)(state[0], measurement[0], learn, tick),
+            flow.over_image(flow.update)(state[1], measurement[1], halved, tick),
         )
 
-    def background(self, state: Any, measurement: Any) -> Any:
-        return self.still.on_image("background", state[0], measurement[0])
+    def background(self, state: MotionAwareState, measurement: Pair) -> Vector:
+        background = require(self.still, LearnsBackground).background
+        return self.still.over_image(background)(state[0], measurement[0])

@@ -1,16 +1,17 @@
 """Feature blocks as a few int32 words, which keeps the window small and quick to read."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxbg._base.parts import static
 from jaxbg.features.blocks import Stored
+from jaxbg.models.base import MeasurementT
 from jaxbg.models.window import Rings, Windowed, is_filled
-from jaxbg.parts import static
 
 _FILLED_BIT = 31
 
@@ -60,26 +61,28 @@ class Samples(NamedTuple):
     extra: Any = ()
 
 
-class PackedWindow(Windowed):
+class PackedWindow(Windowed[Samples, MeasurementT]):
     """A window of blocks: named tuples whose `stored()` lists the fields to keep."""
 
     exact: bool = static(False, "keep samples as float32: larger, but gradients reach them")
 
-    def blocks(self, measurement: Any) -> Mapping[str, Any]:
-        return measurement
+    def blocks(self, measurement: MeasurementT) -> Mapping[str, Any]:
+        return cast(Mapping[str, Any], measurement)
 
-    def init(self, measurement: Any) -> Samples:
+    def init(self, measurement: MeasurementT) -> Samples:
         sample = pack(self.blocks(measurement), self.exact)
         return Samples(self.empty(sample), jnp.zeros((), jnp.float32))
 
-    def update(self, state: Samples, measurement: Any, learn: Array, tick: Array) -> Samples:
+    def update(
+        self, state: Samples, measurement: MeasurementT, learn: Array, tick: Array
+    ) -> Samples:
         chex.assert_rank([learn, tick, *jax.tree.leaves(measurement)], 0)
         sample = pack(self.blocks(measurement), self.exact)
         rings, filled = self.write(state.rings, state.filled, sample, learn, tick)
         return state._replace(rings=rings, filled=filled)
 
     def average(
-        self, state: Samples, measurement: Any, term: Callable[[dict[str, Any]], Any]
+        self, state: Samples, measurement: MeasurementT, term: Callable[[dict[str, Any]], Any]
     ) -> Any:
         """The mean of `term(blocks)` over the samples."""
 

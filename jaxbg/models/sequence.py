@@ -1,18 +1,17 @@
 """A model's online rule, run over one pixel's measurements."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxbg.models.base import Model
+from jaxbg._base.parts import StateT
+from jaxbg.models.base import MeasurementT, Model
 
 
-def learn_in_order(model: Model, measurements: Any) -> Any:
+def learn_in_order(model: Model[StateT, MeasurementT], measurements: MeasurementT) -> StateT:
     """The state after `update` on each of these measurements, which have a leading time axis."""
 
-    def learn(state: Any, item: tuple[Any, Array]) -> tuple[Any, None]:
+    def learn(state: StateT, item: tuple[MeasurementT, Array]) -> tuple[StateT, None]:
         measurement, tick = item
         return model.update(state, measurement, jnp.array(True), tick), None
 

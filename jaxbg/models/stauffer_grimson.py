@@ -3,15 +3,16 @@
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbg.imaging import materialised
+from jaxbg._base.parts import Setting, setting, static
+from jaxbg._base.xla import materialised
 from jaxbg.models.algebra import Vector, least, minus, position_of_least, squared_length, total
 from jaxbg.models.base import Model
+from jaxbg.models.capabilities import LearnsBackground
 from jaxbg.models.mixture import FAR, MixtureState
 from jaxbg.models.moments import Moments, next_gain
-from jaxbg.parts import Setting, setting, static
 
 
-class StaufferGrimson(Model):
+class StaufferGrimson(Model[MixtureState, Vector], LearnsBackground):
     """The score is ‖m − μ‖² / σ² for each channel, to the nearest background component.
 
     Components rank by weight / σ, and the background is the first of them that together weigh

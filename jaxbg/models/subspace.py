@@ -1,18 +1,20 @@
 """Monnet, Mittal, Paragios and Ramesh's prediction in a subspace of each image block."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbg import imaging
+from jaxbg._base import filters
+from jaxbg._base.parts import Setting, setting, static
+from jaxbg._base.xla import materialised
 from jaxbg.models.algebra import Vector, total
 from jaxbg.models.base import ImageModel
+from jaxbg.models.capabilities import FitsInBatch, LearnsBackground
 from jaxbg.models.least_squares import LinearPrediction
 from jaxbg.models.moments import Moments, Running, next_gain
-from jaxbg.parts import Setting, setting, static
 
 Pictures = tuple[Array, Array]
 
@@ -34,7 +36,7 @@ class SubspaceState(NamedTuple):
     error: Array
 
 
-class Subspace(ImageModel):
+class Subspace(ImageModel[SubspaceState, Pictures], FitsInBatch, LearnsBackground):
     """The score is a pixel's squared prediction error over its usual one, for `TwoPictures`.
 
     A block is its mean plus a few principal components, whose coefficients follow a first-order
@@ -47,14 +49,15 @@ class Subspace(ImageModel):
     block: int = static(8, "side of a block, px", low=2, high=32)
     components: int = static(4, "principal components of a block", low=1, high=12)
 
+    @property
+    def block_side(self) -> int:
+        return self.block
+
     def init(self, measurement: Pictures) -> SubspaceState:
         mean = self._to_blocks(measurement[1])
         axes = (jnp.zeros_like(mean),) * self.components
         none = jnp.zeros((self.components, *mean.shape[1:]), jnp.float32)
         return SubspaceState(mean, axes, self._dynamics.init((*none, none)), jnp.zeros_like(mean))
-
-    def on_image(self, method: str, *arguments: Any) -> Any:
-        return getattr(imaging.shrink_maps(self, self.block), method)(*arguments)
 
     def score(self, state: SubspaceState, measurement: Pictures) -> Array:
         error = self._error(state, *map(self._to_blocks, measurement))
@@ -126,7 +129,7 @@ class Subspace(ImageModel):
 
     def _to_blocks(self, picture: Array) -> Array:
         side = self.block
-        picture = imaging.fill_blocks(picture, side, [imaging.ROWS, imaging.COLUMNS])
+        picture = filters.fill_blocks(picture, side, [filters.ROWS, filters.COLUMNS])
         rows, columns = (length // side for length in picture.shape[1:])
         blocks = picture.reshape(-1, rows, side, columns, side).transpose(0, 2, 4, 1, 3)
         return blocks.reshape(-1, rows, columns)
@@ -141,7 +144,7 @@ def _dot(first: Array, second: Array) -> Array:
     # A long sum over a leading axis is slow on large planes, so most of it is written out.
     slabs = math.gcd(len(first), 8)
     products = map(jnp.multiply, jnp.split(first, slabs), jnp.split(second, slabs))
-    return imaging.materialised(total(products)).sum(0)
+    return materialised(total(products)).sum(0)
 
 
 def _length(axis: Array) -> Array:

@@ -7,14 +7,15 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbg.features.appearance import Look
-from jaxbg.imaging import materialised
+from jaxbg._base.parts import Setting, setting
+from jaxbg.features.appearance import Descriptor
+from jaxbg.models.algebra import lesser
+from jaxbg.models.capabilities import LearnsBackground
 from jaxbg.models.packing import PackedWindow, Samples
-from jaxbg.parts import Setting, setting
 
 
-class Tolerant(PackedWindow):
-    """The score is −log of the mean of (1 + d)⁻⁴ over a window of `Look`s, where
+class Tolerant(PackedWindow[dict[str, Any]], LearnsBackground):
+    """The score is −log of the mean of (1 + d)⁻⁴ over a window of `Descriptor`s, where
 
         d = min(`level` ΔL² / v, `light` + k ΔL²) + (`tint` / v + `steady_tint`) ‖Δc‖² + ‖Δ∇L‖² / v
         v = (`noise` / Y)² + `floor`² + `sway`² ‖∇L(sample)‖² + `own_sway`² ‖∇L(query)‖²
@@ -41,23 +42,23 @@ class Tolerant(PackedWindow):
     grey: Setting = setting(1.0, "extra weight of everything in a grey frame", low=0, high=10)
     night: Setting = setting(4.0, "extra weight of brightness in a dark grey frame", low=0, high=20)
 
-    def blocks(self, measurement: dict[str, Any]) -> dict[str, Look]:
-        return {"look": measurement["look"]}
+    def blocks(self, measurement: dict[str, Any]) -> dict[str, Descriptor]:
+        return {"descriptor": measurement["descriptor"]}
 
     def score(self, state: Samples, measurement: dict[str, Any]) -> Array:
         chex.assert_rank(jax.tree.leaves(measurement), 0)
-        query: Look = measurement["look"]
+        query: Descriptor = measurement["descriptor"]
         own = (self.noise * query.sensitivity) ** 2 + self.own_sway**2 * (query.x**2 + query.y**2)
-        own, weight = materialised(own + self.floor**2), 1 + self.grey * query.greyness
+        own, weight = own + self.floor**2, 1 + self.grey * query.greyness
         at_night = 1 + self.night * query.greyness * query.darkness
 
-        def kernel(blocks: dict[str, Look]) -> Array:
-            sample = blocks["look"]
+        def kernel(blocks: dict[str, Descriptor]) -> Array:
+            sample = blocks["descriptor"]
             variance = own + self.sway**2 * (sample.x**2 + sample.y**2)
             level, x, y, red, blue = map(jnp.subtract, query[:5], sample[:5])
             as_light = self.light + jnp.where(level < 0, self.darker, self.lighter) * level**2
             scaled = (
-                at_night * jnp.minimum(self.level * level**2, variance * as_light)
+                at_night * lesser(self.level * level**2, variance * as_light)
                 + (self.tint + self.steady_tint * variance) * (red**2 + blue**2)
                 + (x**2 + y**2)
             )
@@ -66,5 +67,5 @@ class Tolerant(PackedWindow):
         return -jnp.log(self.average(state, measurement, kernel) + 1e-12)
 
     def background(self, state: Samples, measurement: dict[str, Any]) -> tuple[Array, ...]:
-        colour = self.average(state, measurement, lambda blocks: blocks["look"].colour())
+        colour = self.average(state, measurement, lambda blocks: blocks["descriptor"].colour())
         return colour[:1] if "is_grey" in measurement else colour

@@ -14,10 +14,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbg.imaging import materialised
-from jaxbg.models.base import Model
-from jaxbg.parts import static
-from jaxbg.pixels import select
+from jaxbg._base import xla
+from jaxbg._base.parts import StateT, static
+from jaxbg._base.per_pixel import select
+from jaxbg.models.algebra import total
+from jaxbg.models.base import MeasurementT, Model
 
 # A sample's first entry is negative, and an empty slot holds zeros.
 Sample: TypeAlias = tuple[Array, ...]
@@ -25,13 +26,17 @@ Sample: TypeAlias = tuple[Array, ...]
 Rings: TypeAlias = tuple[Sample, ...]
 
 
-class Windowed(Model):
+class Windowed(Model[StateT, MeasurementT]):
     """A model that keeps its last `samples` samples. Strides of (4, 4, 4, 4) keep every frame."""
 
     samples: int = static(200, "samples kept at each pixel", low=2, high=100_000)
     strides: tuple[int, ...] = static(
         (4, 4, 4, 4), "for each ring of the window, frames between its samples", low=1, high=10**6
     )
+
+    @property
+    def window(self) -> int:
+        return self.samples
 
     @property
     def ring_sizes(self) -> list[int]:
@@ -85,28 +90,15 @@ class Windowed(Model):
 
         def across_rings(samples: Rings, slot: Array) -> Any:
             terms = [term(sample, slot * len(rings) + i) for i, sample in enumerate(samples)]
-            return functools.reduce(_add, terms)
+            return jax.tree.map(lambda *leaves: total(leaves), *terms)
 
-        if not _on_cpu():
-            # A loop would launch a kernel for every slot.
-            terms = jax.vmap(across_rings)(rings, jnp.arange(self.ring_sizes[0]))
-            return jax.tree.map(lambda each: each.sum(0), terms)
-        first = jnp.zeros((), jnp.int32)
-        shapes = jax.eval_shape(lambda: term(_read(rings[0], first), first))
-        zeros = jax.tree.map(jnp.zeros_like, shapes)
-        return _by_slot(rings, lambda total, *row: _add(total, across_rings(*row)), zeros)
+        return xla.sum_slots(across_rings, rings)
 
     def fold(self, rings: Rings, combine: Callable[[Any, Sample], Any], start: Any) -> Any:
         """`functools.reduce` over every slot, the empty ones included."""
-        return _by_slot(rings, lambda held, row, _: functools.reduce(combine, row, held), start)
-
-
-def _by_slot(rings: Rings, visit: Callable[[Any, Rings, Array], Any], start: Any) -> Any:
-    @functools.partial(jax.checkpoint, prevent_cse=False)
-    def turn(held: Any, row: tuple[Rings, Array]) -> tuple[Any, None]:
-        return visit(held, *row), None
-
-    return lax.scan(turn, start, (rings, jnp.arange(len(jax.tree.leaves(rings)[0]))))[0]
+        return xla.fold_slots(
+            lambda held, row, _: functools.reduce(combine, row, held), rings, start
+        )
 
 
 def _read(ring: Any, slot: Array) -> Any:
@@ -117,60 +109,13 @@ def is_filled(sample: Sample) -> Array:
     return sample[0] < 0
 
 
-def _write_plainly(
+@xla.in_place
+def _write(
     slot: Array, due: Array, ring: Sample, filled: Array, sample: Sample, learn: Array
 ) -> tuple[Sample, Array]:
     old = _read(ring, slot)
-    filled = materialised(filled + (due & learn & ~is_filled(old)))
+    filled = xla.materialised(filled + (due & learn & ~is_filled(old)))
     # The write depends on the count, or XLA would copy the ring to keep it for counting.
     new = select(due & learn & (filled > 0), sample, old)
     put = functools.partial(lax.dynamic_update_index_in_dim, index=slot, axis=0)
     return jax.tree.map(put, ring, new), filled
-
-
-@jax.custom_batching.custom_vmap
-def _write_in_place(
-    slot: Array, due: Array, ring: Sample, filled: Array, *rest: Any
-) -> tuple[Sample, Array]:
-    def write(_: Any, carried: tuple[Sample, Array]) -> tuple[Sample, Array]:
-        return _write_plainly(slot, due, *carried, *rest)
-
-    if not _on_cpu():
-        return write(0, (ring, filled))
-    # A loop of one turn or none skips a ring that is not due. `cond` would copy it.
-    return lax.fori_loop(0, due.astype(jnp.int32), write, (ring, filled))
-
-
-@_write_in_place.def_vmap
-def _over_pixels(size: int, batched: list[Any], *arguments: Any) -> Any:
-    # JAX's own rule puts the pixels before the slots, which transposes the window every frame.
-    if any(batched[:2]):
-        axes = jax.tree.map(lambda is_batched: 0 if is_batched else None, tuple(batched))
-        result = jax.vmap(_write_plainly, axes)(*arguments)
-    else:
-        ring, *rest = jax.tree.map(
-            lambda leaf, is_batched: leaf if is_batched else lax.broadcast(leaf, (size,)),
-            arguments[2:],
-            tuple(batched[2:]),
-        )
-        swap = functools.partial(jax.tree.map, lambda leaf: leaf.swapaxes(0, 1))
-        ring, filled = _write_in_place(*arguments[:2], swap(ring), *rest)
-        result = swap(ring), filled
-    return result, jax.tree.map(lambda _: True, result)
-
-
-@jax.custom_jvp
-def _write(*arguments: Any) -> tuple[Sample, Array]:
-    return _write_in_place(*arguments)
-
-
-# Reverse mode cannot pass through custom_vmap.
-_write.defjvp(functools.partial(jax.jvp, _write_plainly))
-
-
-def _on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
-
-
-def _add(first: Any, second: Any) -> Any:
-    return jax.tree.map(jnp.add, first, second)

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from jaxbg.detector import Detector
-from jaxbg.errors import JaxbgError, suggest
+from jaxbg._base.errors import JaxbgError, suggest
+from jaxbg._driver.detector import Detector
 from jaxbg.presets.comparators import abramson, elgammal, kth_nearest, stauffer_grimson, subspace
 from jaxbg.presets.flagship import default, fast, mittal
 from jaxbg.presets.pless import (

@@ -1,6 +1,6 @@
 """The methods that Mittal and Paragios compare theirs with, in their §2 and §5."""
 
-from jaxbg.detector import Detector
+from jaxbg._driver.detector import Detector
 from jaxbg.features import Colour, TwoPictures
 from jaxbg.models import Elgammal, StaufferGrimson, Subspace, VariableBandwidth
 from jaxbg.presets.plain import plain

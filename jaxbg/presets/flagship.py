@@ -1,8 +1,8 @@
 """Mittal and Paragios's detector, and the two that grow from it."""
 
+from jaxbg._driver.detector import Detector
 from jaxbg.admission import CoarseSelective
 from jaxbg.cleanup import Grouping, Smoothing
-from jaxbg.detector import Detector
 from jaxbg.features import Appearance, ColourAndFlow, WithMotion
 from jaxbg.models import KernelDensity, MotionAware, Tolerant
 from jaxbg.thresholds import Habitual, Sampled

@@ -1,8 +1,8 @@
 """What the simple presets share."""
 
+from jaxbg._driver.detector import Detector
 from jaxbg.admission import CoarseSelective
 from jaxbg.cleanup import CoarseSmoothing
-from jaxbg.detector import Detector
 from jaxbg.features import Features
 from jaxbg.models import Model
 from jaxbg.thresholds import Fixed

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from jaxbg import frames
+from jaxbg._base import frames
+from jaxbg._base.errors import JaxbgError
+from jaxbg._driver.detector import Detector
 from jaxbg.admission import Admission
-from jaxbg.detector import Detector
-from jaxbg.errors import JaxbgError
 from jaxbg.features import Colour, Derivatives, RecentLevels
 from jaxbg.models import ConstantFlow, Gaussian, KnownIntensity, LinearPrediction, Mixture
 from jaxbg.presets.plain import plain

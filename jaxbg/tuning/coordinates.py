@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbg import parts
-from jaxbg.detector import Detector
+from jaxbg._base import parts
+from jaxbg._driver.detector import Detector
 
 # A map is a sum of grids with this many rows, so that a region moves together before its parts.
 _MAP_ROWS = (4, 12, 36)

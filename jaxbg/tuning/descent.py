@@ -10,8 +10,8 @@ import numpy as np
 import optax
 from jax import Array, lax
 
-from jaxbg.compilation import compiled
-from jaxbg.detector import Detector
+from jaxbg._base.xla import compiled
+from jaxbg._driver.detector import Detector
 from jaxbg.tuning.coordinates import Axis, Move
 from jaxbg.tuning.objectives import Loss
 from jaxbg.tuning.replay import Cache, margins

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from jaxbg import frames as pictures
-from jaxbg.errors import JaxbgError
+from jaxbg._base import frames as pictures
+from jaxbg._base.errors import JaxbgError
 from jaxbg.evaluation.datasets import Clip
 from jaxbg.evaluation.labels import FOREGROUND
+from jaxbg.io.images import resize_labels, size_of
 
 
 class Footage:
@@ -71,8 +71,7 @@ class Footage:
         """A frame's labels, at the size of the frames."""
         if index in self._truth:
             return self._truth[index]
-        labels = Image.fromarray(self._clip.truth[index])
-        return np.asarray(labels.resize(self.first.shape[1::-1], Image.Resampling.NEAREST))
+        return resize_labels(self._clip.truth[index], size_of(self.first))
 
     def frames(self) -> Iterator[tuple[np.ndarray, bool]]:
         """Each frame and whether to learn it; then the last one for ever, to flush a delay."""

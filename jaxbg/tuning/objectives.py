@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 from jax import Array, lax
 
 from jaxbg import losses
-from jaxbg.errors import JaxbgError
+from jaxbg._base.errors import JaxbgError
 from jaxbg.evaluation.labels import classes
 from jaxbg.evaluation.metrics import Counts
 

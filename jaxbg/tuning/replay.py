@@ -10,20 +10,20 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbg import memory
-from jaxbg.compilation import compiled
-from jaxbg.detector import (
+from jaxbg._base import memory
+from jaxbg._base.prefetch import prefetch
+from jaxbg._base.xla import compiled
+from jaxbg._driver.detector import (
     Detector,
     State,
-    absorb,
+    advance,
     at_frame_size,
     at_working_size,
     decide,
     init,
-    observe,
+    report,
 )
 from jaxbg.evaluation.metrics import Counts, count, total
-from jaxbg.io.prefetch import prefetch
 from jaxbg.tuning.footage import Footage
 
 # A labelled frame is cached with those just before it, which clean-up in time needs.
@@ -33,7 +33,7 @@ MOST_WINDOWS = 48
 _AHEAD = 4
 
 
-class Moment(NamedTuple):
+class Snapshot(NamedTuple):
     """What one frame's decision was made from: the state without its model, and the score.
 
     `excess` is the score less the threshold's level.
@@ -45,12 +45,12 @@ class Moment(NamedTuple):
 
 
 class Cache(NamedTuple):
-    """Moments by (window, frame), and the truth of each window's last frame.
+    """Snapshots by (window, frame), and the truth of each window's last frame.
 
     `slopes` holds, by path, how much each `excess` grows for a unit step along a setting.
     """
 
-    moments: Moment
+    snapshots: Snapshot
     truth: Any
     weights: Any
     slopes: dict[str, Any]
@@ -70,43 +70,43 @@ class Player:
     ) -> None:
         self.footage = footage
         state = jax.eval_shape(init, detector, footage.first)
-        moment = jax.eval_shape(_advance, detector, state, footage.first, True)[2]
+        snapshot = jax.eval_shape(_advance, detector, state, footage.first, True)[2]
         size = CONTEXT * (
-            memory.size_in_bytes(moment) + slopes * memory.size_in_bytes(moment.excess)
+            memory.size_in_bytes(snapshot) + slopes * memory.size_in_bytes(snapshot.excess)
         )
         windows = max(1, min(budget // size, MOST_WINDOWS, len(footage.fit)))
         self._cached, self._weights = footage.sample(windows, focus)
-        self._blank = moment
+        self._blank = snapshot
 
     def replay(self, detector: Detector) -> Replay:
         """Count the hard mask's errors on both stretches, from the clip's first frame."""
         footage = self.footage
-        moments = self._room_for(self._blank)
+        snapshots = self._room_for(self._blank)
         counts = [total([]), total([])]
         stretch_of = dict.fromkeys(footage.fit, 0) | dict.fromkeys(footage.validation, 1)
-        for index, mask, moment in prefetch(self._run(detector, footage.validation[-1]), _AHEAD):
-            self._keep(moments, index, moment)
+        for index, mask, snapshot in prefetch(self._run(detector, footage.validation[-1]), _AHEAD):
+            self._keep(snapshots, index, snapshot)
             if (stretch := stretch_of.get(index)) is not None:
                 counts[stretch] = total([counts[stretch], count([mask], [footage.truth(index)])])
         truth = np.stack([footage.truth(index) for index in self._cached])
         fit, validation = counts
-        return Replay(fit, validation, jax.device_put(Cache(moments, truth, self._weights, {})))
+        return Replay(fit, validation, jax.device_put(Cache(snapshots, truth, self._weights, {})))
 
     def excess(self, detector: Detector) -> np.ndarray:
-        """The cached frames' `Moment.excess` under another detector."""
+        """The cached frames' `Snapshot.excess` under another detector."""
         excess = self._room_for(self._blank.excess)
-        for index, _, moment in self._run(detector, self._cached[-1]):
-            self._keep(excess, index, moment.excess)
+        for index, _, snapshot in self._run(detector, self._cached[-1]):
+            self._keep(excess, index, snapshot.excess)
         return excess
 
     def _run(
         self, detector: Detector, last: int
-    ) -> Generator[tuple[int, Array, Moment], None, None]:
+    ) -> Generator[tuple[int, Array, Snapshot], None, None]:
         state = init(detector, self.footage.first)
         given = itertools.islice(self.footage.frames(), last + 1 + detector.delay)
         for index, (frame, learn) in enumerate(given, -detector.delay):
-            state, mask, moment = _advance(detector, state, frame, learn)
-            yield index, mask, moment
+            state, mask, snapshot = _advance(detector, state, frame, learn)
+            yield index, mask, snapshot
 
     def _room_for(self, shapes: Any) -> Any:
         windows = len(self._cached), CONTEXT
@@ -122,16 +122,12 @@ class Player:
 @functools.partial(compiled, donate_argnums=1)
 def _advance(
     detector: Detector, state: State, frame: Any, learn: Any
-) -> tuple[State, Array, Moment]:
-    observation = observe(detector, state, frame)
-    cleanup, margin = decide(detector, state, observation.score)
+) -> tuple[State, Array, Snapshot]:
     level = at_working_size(detector, frame.shape).threshold.current(state.threshold)
     light = state._replace(model=(), admission=(), history=())
-    return (
-        absorb(detector, state, observation, margin, jnp.asarray(learn))._replace(cleanup=cleanup),
-        at_frame_size(detector, state, margin) > 0,
-        Moment(light, observation.score, observation.score - level),
-    )
+    state, found = advance(detector, state, frame, jnp.asarray(learn))
+    mask = report(detector, state, found).mask
+    return state, mask, Snapshot(light, found.score, found.score - level)
 
 
 def margins(detector: Detector, cache: Cache, shifts: dict[str, Array], windows: Array) -> Array:
@@ -142,15 +138,17 @@ def margins(detector: Detector, cache: Cache, shifts: dict[str, Array], windows:
 
     @functools.partial(jax.checkpoint, prevent_cse=False)
     def redo(window: Array) -> Array:
-        moments, slopes = jax.tree.map(lambda stack: stack[window], (cache.moments, cache.slopes))
+        snapshots, slopes = jax.tree.map(
+            lambda stack: stack[window], (cache.snapshots, cache.slopes)
+        )
         changes = [shifts[path] * slope for path, slope in slopes.items()]
-        scores = sum(changes, moments.score)
-        first = jax.tree.map(lambda stack: stack[0], moments.state)
+        scores = sum(changes, snapshots.score)
+        first = jax.tree.map(lambda stack: stack[0], snapshots.state)
 
         def decide_again(cleanup: Any, given: Sequence[Any]) -> tuple[Any, Array]:
             return decide(detector, given[0]._replace(cleanup=cleanup), given[1])
 
-        _, margin = lax.scan(decide_again, first.cleanup, (moments.state, scores))
+        _, margin = lax.scan(decide_again, first.cleanup, (snapshots.state, scores))
         return at_frame_size(detector, first, margin[-1])
 
     return lax.map(redo, windows)

@@ -9,15 +9,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxbg import parts
-from jaxbg.detector import Detector
+from jaxbg._base import parts
+from jaxbg._driver.detector import Detector
 from jaxbg.evaluation.labels import FOREGROUND
 from jaxbg.evaluation.metrics import Counts
-from jaxbg.tuning.choice import LEVELS
 from jaxbg.tuning.coordinates import Axis, Move
 from jaxbg.tuning.descent import descend
 from jaxbg.tuning.objectives import Objective
 from jaxbg.tuning.replay import Cache, Player
+from jaxbg.tuning.selection import LEVELS
 
 # A secant spans about a doubling: far enough to see past the noise of hard decisions.
 _SECANT = 0.7
@@ -93,7 +93,7 @@ class Search:
         share = np.mean([np.mean(cache.truth == FOREGROUND) for cache in caches])
         share += (1 - share) * self._objective.false_alarm
         if path := next((path for path in LEVELS if path in self._direct), None):
-            excess = np.concatenate([np.ravel(cache.moments.excess[:, -1]) for cache in caches])
+            excess = np.concatenate([np.ravel(cache.snapshots.excess[:, -1]) for cache in caches])
             value, spec = parts.settings(detector)[path]
             level = np.clip(value + np.quantile(excess, 1 - share), spec.low, spec.high)
             self._accept(self._visit(parts.replace(detector, {path: level})))
@@ -137,7 +137,7 @@ class Search:
             secant = secant if below <= secant <= above else -secant
             nudged = position.moved(Move({path: jnp.float32(secant)}, {}))
             for player, cache in zip(self._players, position.caches, strict=True):
-                cache.slopes[path] = (player.excess(nudged) - cache.moments.excess) / secant
+                cache.slopes[path] = (player.excess(nudged) - cache.snapshots.excess) / secant
             if not any(cache.slopes[path].any() for cache in position.caches):
                 del self._secants[path]
 
@@ -156,7 +156,7 @@ class Search:
             bounds[path] = max(below, -reach), min(above, reach)
         for cache in position.caches:
             # Every descent has the same slopes, so that one compiled program serves them all.
-            flat = jnp.zeros_like(cache.moments.excess)
+            flat = jnp.zeros_like(cache.snapshots.excess)
             cache.slopes.update({path: flat for path in self._indirect if path not in cache.slopes})
         return descend(
             position.trial.detector,
@@ -180,7 +180,7 @@ class Search:
         self._announce("checked by a full re-run")
         # A threshold's natural unit is how far scores typically lie from it.
         excess = (
-            float(np.median(np.abs(np.asarray(caches[0].moments.excess)[:, -1, ::3, ::3]))) or 1.0
+            float(np.median(np.abs(np.asarray(caches[0].snapshots.excess)[:, -1, ::3, ::3]))) or 1.0
         )
         entries = parts.settings(self.trials[0].detector)
         axes = {

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 
-from jaxbg import parts
-from jaxbg.detector import Detector
-from jaxbg.errors import JaxbgError
+from jaxbg._base import parts
+from jaxbg._base.errors import JaxbgError
+from jaxbg._driver.detector import Detector
 from jaxbg.evaluation.datasets import Clip
-from jaxbg.tuning import choice
+from jaxbg.tuning import selection
 from jaxbg.tuning.footage import Footage
 from jaxbg.tuning.objectives import Loss, objective
 from jaxbg.tuning.replay import CONTEXT, Player
@@ -73,7 +73,7 @@ def tune(
     if min(rounds, steps) < 1:
         raise JaxbgError(f"rounds and steps must be at least 1, not {rounds} and {steps}")
     if settings is not None:
-        settings = choice.expand(detector, [settings] if isinstance(settings, str) else settings)
+        settings = selection.expand(detector, [settings] if isinstance(settings, str) else settings)
 
     progress("reading the clips", None)
     budget, first_ready = cache_bytes // len(clips), detector.warmup + CONTEXT - 1
@@ -84,15 +84,17 @@ def tune(
     aim = objective(has_foreground, false_alarm, loss)
 
     if settings is None:
-        settings = choice.usual(detector) if has_foreground else [choice.level_setting(detector)]
-    maps = [choice.level_setting(detector)] if threshold_map else []
+        settings = (
+            selection.usual(detector) if has_foreground else [selection.level_setting(detector)]
+        )
+    maps = [selection.level_setting(detector)] if threshold_map else []
     settings = list(dict.fromkeys([*settings, *maps]))
     if not settings:
         raise JaxbgError("there are no settings to tune")
     if maps and len({each.first.shape[:2] for each in footage}) > 1:
         raise JaxbgError("a threshold map belongs to one camera, but the clips differ in size")
 
-    direct = choice.direct_settings(detector)
+    direct = selection.direct_settings(detector)
     indirect = [path for path in settings if path not in direct]
     focus = 0 if aim.false_alarm else _FOREGROUND_FOCUS
     search = Search(

@@ -21,8 +21,8 @@ from jaxbg import maps, presets
 from jaxbg.evaluation import choice, datasets, metrics, scenes
 from jaxbg.evaluation.curves import Curves, ScoreHistogram
 from jaxbg.io import find_events, read_picture
-from jaxbg.io.read import Frame, Moment
-from jaxbg.io.source import Source
+from jaxbg.io.reading.recording import Frame, Timestamp
+from jaxbg.io.reading.source import Source
 
 DATA = Path(os.environ["JAXBG_DATA"])
 SCENES = {
@@ -200,7 +200,7 @@ def false_alarms(length=20_000):
         frames = scenes.ocean(length, objects=False).frames()
         for i, found in enumerate(jaxbg.stream(presets.mittal(), frames)):
             sizes.append(found.mask.sum())
-            moment = Moment(source, i, i / source.fps, i, i / source.fps)
+            moment = Timestamp(source, i, i / source.fps, i, i / source.fps)
             yield Frame(found.mask, moment, found.mask.shape[::-1], None), found.mask
 
     events = [(event.start_frame, event.end_frame) for event in find_events(masks())]

@@ -15,7 +15,7 @@ from tabulate import tabulate
 
 from jaxbg.cli import options
 from jaxbg.io import Recording, Watch, find_events, read_picture
-from jaxbg.io.pixels import resize, size_of
+from jaxbg.io.images import resize, size_of
 
 FOREGROUND, OUTSIDE = 255, 85
 

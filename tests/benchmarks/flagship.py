@@ -19,7 +19,8 @@ import numpy as np
 from tabulate import tabulate
 
 import jaxbg
-from jaxbg import memory, parts, presets
+from jaxbg import presets
+from jaxbg._base import memory, parts
 from jaxbg.evaluation import datasets, scenes, scoring
 from tests.benchmarks.timing import drain, side_by_side
 

@@ -28,9 +28,10 @@ import numpy as np
 from tabulate import tabulate
 
 import jaxbg
-from jaxbg import memory, presets
+from jaxbg import presets
+from jaxbg._base import memory
+from jaxbg._base.errors import StateTooLarge
 from jaxbg.cli.main import main as command
-from jaxbg.errors import StateTooLarge
 from jaxbg.evaluation import datasets, scenes, scoring
 from tests.benchmarks.timing import drain, seconds, side_by_side
 

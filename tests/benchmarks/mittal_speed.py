@@ -14,7 +14,7 @@ import jax
 import numpy as np
 
 import jaxbg
-from jaxbg import memory
+from jaxbg._base import memory
 from jaxbg.evaluation import scenes
 from tests.benchmarks.timing import drain, side_by_side
 

@@ -20,7 +20,8 @@ from sklearn.mixture import GaussianMixture
 from tabulate import tabulate
 
 import jaxbg
-from jaxbg import fitting, presets
+from jaxbg import presets
+from jaxbg._driver import fitting
 from jaxbg.evaluation import datasets, scoring
 from tests.models import one_pixel, test_mixture
 

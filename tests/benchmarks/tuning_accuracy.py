@@ -10,9 +10,9 @@ import numpy as np
 from tabulate import tabulate
 
 import jaxbg
+from jaxbg._base.parts import settings
 from jaxbg.evaluation import scoring
-from jaxbg.parts import settings
-from jaxbg.tuning.choice import direct_settings, level_setting
+from jaxbg.tuning.selection import direct_settings, level_setting
 from tests.benchmarks.stretches import DYNAMIC, f_measure, in_memory, split, ten_frames
 
 

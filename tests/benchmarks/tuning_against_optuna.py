@@ -13,9 +13,9 @@ import numpy as np
 import optuna
 
 import jaxbg
-from jaxbg.parts import settings
-from jaxbg.tuning.choice import usual
+from jaxbg._base.parts import settings
 from jaxbg.tuning.coordinates import Axis
+from jaxbg.tuning.selection import usual
 from tests.benchmarks.stretches import f_measure, in_memory, split
 
 # In the tuner's coordinates: a factor of 7 either way, or for an offset, 2 is 15 nats.

@@ -3,12 +3,13 @@ import json
 import numpy as np
 import pytest
 
+from jaxbg._base.parts import settings
 from jaxbg.cli.main import main
 from jaxbg.io import read_picture
-from jaxbg.parts import settings
 from jaxbg.presets import PRESETS
 from tests.evaluation.test_choice import two_halves
-from tests.models.quick import quick_compilation  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("quick_compilation")
 
 MODELS = ["--model", "intensity_variance", "gaussian"]
 

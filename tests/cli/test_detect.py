@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 
 import jaxbg
-from jaxbg import memory
+from jaxbg._base import memory
 from jaxbg.cli.main import main
 from tests.cli.running import MODEL, detect, pictures, rows
 from tests.io.footage import crossing, cut, write_pictures, write_video
+
+pytestmark = pytest.mark.usefixtures("quick_compilation")
 
 FRAMES = crossing(60, visits=[(35, 50)])
 
@@ -194,12 +196,3 @@ def test_bad_input_gets_one_line_and_leaves_nothing(arguments, message, capsys):
     assert status != 0
     assert message in line
     assert [path.name for path in Path().iterdir()] == ["gate.mkv"]
-
-
-def test_demo_shows_the_objects_being_found():
-    assert main(["demo", "--seconds", "4"]) == 0
-    video = pictures("jaxbg_demo.mp4")
-    scene, found, truth = np.split(video[-1].astype(int), 3, axis=1)
-    marked, objects = np.abs(found - scene).sum(axis=2) > 80, truth[..., 0] > 128
-    assert len(video) == 100
-    assert (marked & objects).sum() > 0.4 * (marked | objects).sum()

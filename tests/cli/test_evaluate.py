@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 import jaxbg
+from jaxbg._saving.settings import save_settings
 from jaxbg.cli.main import main
 from jaxbg.evaluation import plots
-from jaxbg.settings import save_settings
 from tests.evaluation.labelled import passing_square, save_cdnet, save_pictures, small_detector
 
 TITLES = ["road/007", "road/$x_$", "water/boat"]

@@ -10,7 +10,7 @@ import pytest
 
 import jaxbg
 from jaxbg.io import Recording, Watch
-from jaxbg.io.urls import redact
+from jaxbg.io.reading.urls import redact
 from tests.cli.cameras import camera
 from tests.cli.running import MODEL, detect, pictures, rows, spawn, wait_until
 from tests.io.footage import crossing, write_video

@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 
 import jaxbg.tuning
+from jaxbg._saving.settings import load_settings, save_settings
 from jaxbg.cli.main import main
-from jaxbg.settings import load_settings, save_settings
 from tests.evaluation.labelled import passing_square, save_cdnet, save_pictures, small_detector
+
+pytestmark = pytest.mark.usefixtures("quick_compilation")
 
 TUNE = ["tune", "--model", "blind.json", "-o", "tuned.json"]
 

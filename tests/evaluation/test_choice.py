@@ -5,7 +5,8 @@ from sklearn.metrics import roc_auc_score
 import jaxbg
 from jaxbg import presets
 from jaxbg.evaluation import choice
-from tests.models.quick import quick_compilation  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("quick_compilation")
 
 
 def two_halves(length=120):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from jaxbg.errors import JaxbgError
+from jaxbg._base.errors import JaxbgError
 from jaxbg.evaluation import datasets, scenes
 from tests.evaluation.labelled import passing_square, save_cdnet, save_pictures
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as reference
 
-from jaxbg.errors import JaxbgError
+from jaxbg._base.errors import JaxbgError
 from jaxbg.evaluation.curves import ScoreHistogram
 from jaxbg.evaluation.labels import LABELS
 from jaxbg.evaluation.metrics import Confusion, Counts, count

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from jaxbg.errors import JaxbgError
+from jaxbg._base.errors import JaxbgError
 from jaxbg.evaluation import scenes
 
 SCENES = [scenes.ocean, scenes.traffic, scenes.junction, scenes.light_change, scenes.camouflage]

@@ -7,7 +7,8 @@ from scipy.stats import norm
 from jaxbg.models import Elgammal, VariableBandwidth
 from jaxbg.models.bandwidths import SATURATES_AT
 from tests.models.one_pixel import batch, online, scores
-from tests.models.quick import quick_compilation  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("quick_compilation")
 
 
 def colours(count, channels=3, seed=0):
@@ -40,7 +41,7 @@ def test_a_pixel_gets_its_best_score_among_nearby_models():
     random = np.random.default_rng(0)
     video, frame = random.uniform(0, 60, (6, 5, 7)).round(), random.uniform(0, 60, (5, 7))
     model = Elgammal(samples=6, reach=1, displacement=0.25)
-    state = model.on_image("fit", (np.float32(video),))
+    state = model.over_image(model.fit)((np.float32(video),))
     sigma = np.median(np.abs(np.diff(video, axis=0)), 0) / (0.68 * np.sqrt(2))
     expected = np.full(frame.shape, np.inf)
     for here in np.ndindex(frame.shape):
@@ -49,7 +50,7 @@ def test_a_pixel_gets_its_best_score_among_nearby_models():
                 deviation = np.hypot(sigma[y, x], float(model.noise))
                 density = norm.pdf(frame[here], video[:, y, x], deviation).mean()
                 expected[here] = min(expected[here], 0.25 * distance - np.log(density))
-    found = jax.jit(lambda: model.on_image("score", state, (np.float32(frame),)))()
+    found = jax.jit(lambda: model.score_image(state, (np.float32(frame),)))()
     np.testing.assert_allclose(found, expected, rtol=1e-4)
 
 

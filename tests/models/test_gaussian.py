@@ -7,7 +7,8 @@ import pytest
 import jaxbg
 from jaxbg.models import Gaussian, KnownIntensity
 from tests.models.one_pixel import batch, columns, dense, online, scores
-from tests.models.quick import quick_compilation  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("quick_compilation")
 
 RANDOM = np.random.default_rng(0)
 DATA = 120 + RANDOM.normal(size=(300, 4)) @ RANDOM.normal(0, 6, (4, 4))

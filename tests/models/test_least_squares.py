@@ -5,7 +5,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from jaxbg.models import ConstantFlow, LinearPrediction, Mixture
 from jaxbg.models.moments import Running
 from tests.models.one_pixel import batch, online, scores
-from tests.models.quick import quick_compilation  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("quick_compilation")
 
 
 def jets(flow, count=400, seed=0, noise=0.3):

@@ -6,7 +6,8 @@ from sklearn.mixture import GaussianMixture
 
 from jaxbg.models import Gaussian, Mixture, StaufferGrimson
 from tests.models.one_pixel import batch, columns, dense, online, scores
-from tests.models.quick import quick_compilation  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("quick_compilation")
 
 NOISE = 0.5
 MODEL = Mixture(Gaussian(rate=0, noise=NOISE), scoring="likelihood")
@@ -100,11 +101,6 @@ def test_streaming_em_is_as_good_as_batch_em_on_held_out_data():
     streaming, ours, theirs = np.mean(losses, 0)
     assert streaming - min(ours, theirs) < 0.1
     assert abs(ours - theirs) < 0.05
-
-
-def test_streaming_em_keeps_no_history():
-    short, long = (online(MODEL, clusters(0, count)) for count in (10, 1000))
-    assert jax.tree.map(np.shape, short) == jax.tree.map(np.shape, long)
 
 
 def stauffer_grimson(rows, size=3, rate=0.02, share=0.713, spread=10, noise=2):

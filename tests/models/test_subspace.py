@@ -1,8 +1,10 @@
 import jax
 import numpy as np
+import pytest
 
 from jaxbg.models import Subspace
-from tests.models.quick import quick_compilation  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("quick_compilation")
 
 MODEL = Subspace(block=4, components=2, noise=1, limit=2.5, rate=0)
 

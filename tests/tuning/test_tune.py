@@ -5,17 +5,20 @@ import numpy as np
 import pytest
 
 import jaxbg
-from jaxbg import losses, memory, parts
-from jaxbg.errors import JaxbgError
+from jaxbg import losses
+from jaxbg._base import memory, parts
+from jaxbg._base.errors import JaxbgError
 from jaxbg.evaluation import datasets
 from jaxbg.evaluation.scoring import evaluate
 from jaxbg.features import ColourAndFlow
 from jaxbg.tuning import direct_settings
-from jaxbg.tuning.choice import level_setting
 from jaxbg.tuning.coordinates import Axis
 from jaxbg.tuning.footage import Footage
 from jaxbg.tuning.replay import Player, margins
+from jaxbg.tuning.selection import level_setting
 from tests.evaluation.labelled import passing_square, small_detector
+
+pytestmark = pytest.mark.usefixtures("quick_compilation")
 
 
 def square_clip(seed=0, length=60, contrast=16):

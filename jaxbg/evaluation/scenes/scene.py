@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbg.errors import JaxbgError
+from jaxbg._base.errors import JaxbgError
 from jaxbg.evaluation.scenes.canvas import Canvas, Randomness
 
 STAGE_HEIGHT = 120.0

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxbg.errors import JaxbgError
+from jaxbg._base.errors import JaxbgError
 from jaxbg.evaluation.scenes.canvas import Canvas, box, ellipse, mix, only_if, planes, shaded
 from jaxbg.evaluation.scenes.scene import Scene
 

@@ -1,0 +1,1 @@
+"""The foundations, which know nothing of detectors."""

@@ -1,0 +1,138 @@
+"""Filters and resampling on the last two axes of an array. Borders repeat the edge pixel."""
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxbg._base.per_pixel import Tree
+from jaxbg._base.xla import materialised
+
+ROWS, COLUMNS = -2, -1
+
+
+def shifts(image: Array, radius: int, axis: int) -> list[Array]:
+    """Views of the neighbours at offsets -radius to radius along one axis."""
+    widths = [(0, 0)] * image.ndim
+    widths[axis] = (radius, radius)
+    padded = lax.optimization_barrier(jnp.pad(materialised(image), widths, mode="edge"))
+    size = image.shape[axis]
+    return [lax.slice_in_dim(padded, i, i + size, axis=axis) for i in range(2 * radius + 1)]
+
+
+def correlate(image: Array, taps: Sequence[float], axis: int) -> Array:
+    """Filter along one axis with an odd number of taps, listed from the left or the top."""
+    views = shifts(image, len(taps) // 2, axis)
+    terms = [float(tap) * view for tap, view in zip(taps, views, strict=True) if tap]
+    return materialised(functools.reduce(operator.add, terms))
+
+
+def separable(image: Array, down: Sequence[float], across: Sequence[float]) -> Array:
+    return correlate(correlate(image, down, ROWS), across, COLUMNS)
+
+
+def blur(image: Array, radius: int) -> Array:
+    """A binomial blur: close to a Gaussian whose variance is radius / 2."""
+    taps = [math.comb(2 * radius, i) / 4**radius for i in range(2 * radius + 1)]
+    return separable(image, taps, taps) if radius else image
+
+
+def box(image: Array, radius: int) -> Array:
+    """The mean over a square of side 2 * radius + 1."""
+    return _over_square(image, radius, jnp.add) / (2 * radius + 1) ** 2
+
+
+def dilate(image: Array, radius: int) -> Array:
+    return _over_square(image, radius, jnp.maximum)
+
+
+def erode(image: Array, radius: int) -> Array:
+    return _over_square(image, radius, jnp.minimum)
+
+
+def _over_square(image: Array, radius: int, combine: Callable[[Array, Array], Array]) -> Array:
+    for axis in (ROWS, COLUMNS) if radius else ():
+        image = materialised(functools.reduce(combine, shifts(image, radius, axis)))
+    return image
+
+
+def gradient(image: Array) -> tuple[Array, Array]:
+    """Sobel's x and y derivatives, in levels a pixel."""
+    smooth, differ = (0.25, 0.5, 0.25), (-0.5, 0.0, 0.5)
+    return separable(image, smooth, differ), separable(image, differ, smooth)
+
+
+def differences(image: Array) -> tuple[Array, Array]:
+    """Central differences in x and y, for an image that is smooth already."""
+    return correlate(image, (-0.5, 0, 0.5), COLUMNS), correlate(image, (-0.5, 0, 0.5), ROWS)
+
+
+def length(x: Array, y: Array) -> Array:
+    """The length of a vector, with a finite derivative at zero."""
+    return jnp.sqrt(x * x + y * y + 1e-8)
+
+
+def block_side(shape: tuple[int, ...], count: int) -> int:
+    """The side of the blocks of which about `count` span the short side of an (H, W) shape."""
+    return max(1, round(min(shape) / count))
+
+
+def fill_blocks(image: Array, factor: int, axes: Sequence[int]) -> Array:
+    """Repeat the far edges until these axes hold whole blocks of `factor` pixels."""
+    widths = [(0, 0)] * image.ndim
+    for axis in axes:
+        widths[axis] = (0, -image.shape[axis] % factor)
+    return jnp.pad(image, widths, mode="edge")
+
+
+def shrink(image: Array, factor: int) -> Array:
+    """The mean of each block of factor × factor pixels."""
+    for axis in (ROWS, COLUMNS) if factor > 1 else ():
+        image = materialised(fill_blocks(image, factor, [axis]))
+        phases = [lax.slice_in_dim(image, i, None, factor, axis) for i in range(factor)]
+        image = functools.reduce(operator.add, phases) / factor
+    return materialised(image)
+
+
+def shrink_maps(settings: Tree, factor: int) -> Tree:
+    """Settings for a picture that was shrunk: those that are per-pixel maps are shrunk with it."""
+    return jax.tree.map(lambda leaf: shrink(leaf, factor) if jnp.ndim(leaf) else leaf, settings)
+
+
+def enlarge(image: Array, factor: int, shape: tuple[int, ...]) -> Array:
+    """The bilinear inverse of `shrink`, cut to `shape`."""
+    if factor == 1:
+        return image
+    offset = (np.arange(factor, dtype=np.float32) + 0.5) / factor - 0.5
+    for axis in (COLUMNS, ROWS):
+        before, here, after = (jnp.expand_dims(view, axis) for view in shifts(image, 1, axis))
+        phase = np.expand_dims(offset, [i for i in range(-here.ndim, 0) if i != axis])
+        fine = (
+            here + np.maximum(-phase, 0) * (before - here) + np.maximum(phase, 0) * (after - here)
+        )
+        merged = list(image.shape)
+        merged[axis] *= factor
+        image = lax.slice_in_dim(fine.reshape(merged), 0, shape[axis], axis=axis)
+    return image
+
+
+def warp(image: Array, right: Array, down: Array) -> Array:
+    """Sample a plane bilinearly at each pixel's position plus its displacement."""
+    height, width = image.shape
+    y = jnp.clip(lax.broadcasted_iota(jnp.float32, image.shape, 0) + down, 0, height - 1)
+    x = jnp.clip(lax.broadcasted_iota(jnp.float32, image.shape, 1) + right, 0, width - 1)
+    top, left = jnp.floor(y), jnp.floor(x)
+    flat = materialised(jnp.pad(image, ((0, 1), (0, 1)))).ravel()
+    corner = materialised(top.astype(jnp.int32) * (width + 1) + left.astype(jnp.int32))
+
+    def along_row(start: Array) -> Array:
+        first, second = (flat.at[i].get(mode="promise_in_bounds") for i in (start, start + 1))
+        return first + (x - left) * (second - first)
+
+    upper, lower = along_row(corner), along_row(corner + width + 1)
+    return materialised(upper + (y - top) * (lower - upper))

@@ -1,0 +1,182 @@
+"""Settings as frozen pytrees, checked when they are made and changed by dotted path."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, Self, TypeAlias, dataclass_transform
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from typing_extensions import TypeVar
+
+from jaxbg._base.errors import JaxbgError, suggest
+
+# Given as a number or an (H, W) map, and held as a float32 array.
+Setting: TypeAlias = Any
+PartT = TypeVar("PartT", bound="Part")
+# What a part learns: any pytree of arrays.
+StateT = TypeVar("StateT", default=Any)
+
+
+class Spec(NamedTuple):
+    """What a field means and which values it takes. Both bounds are allowed values."""
+
+    description: str
+    low: float
+    high: float
+    is_static: bool
+    choices: tuple[str, ...] = ()
+
+
+class Entry(NamedTuple):
+    """One row of `settings`."""
+
+    value: Any
+    spec: Spec
+
+
+def setting(
+    default: float | None, description: str, *, low: float = -math.inf, high: float = math.inf
+) -> Any:
+    """A float32 leaf: differentiable, and changed without recompiling."""
+    return dataclasses.field(
+        default=default, metadata={"spec": Spec(description, low, high, False)}
+    )
+
+
+def static(
+    default: Any,
+    description: str,
+    *,
+    low: float = -math.inf,
+    high: float = math.inf,
+    choices: tuple[str, ...] = (),
+) -> Any:
+    """A size, seed, flag or name, or a tuple of them. Changing it compiles a new program."""
+    spec = Spec(description, low, high, True, choices)
+    return dataclasses.field(default=default, metadata={"spec": spec})
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
+class Part:
+    """Subclasses are frozen dataclasses and pytrees of `setting`s, `static`s and other parts."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        dataclasses.dataclass(frozen=True, eq=False)(cls)
+        fields = _fields(cls)
+        fixed = [f.name for f in fields if "spec" in f.metadata and f.metadata["spec"].is_static]
+        traced = [f.name for f in fields if f.name not in fixed]
+
+        def flatten(part: Part) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
+            children = [(jax.tree_util.GetAttrKey(name), getattr(part, name)) for name in traced]
+            return children, tuple(getattr(part, name) for name in fixed)
+
+        def unflatten(statics: tuple[Any, ...], children: Any) -> Part:
+            # Gradients and vmap axes take this shape too, and would fail the range checks.
+            part = object.__new__(cls)
+            vars(part).update(zip(fixed + traced, (*statics, *children), strict=True))
+            return part
+
+        # With register_dataclass, jit confuses classes that have the same fields.
+        jax.tree_util.register_pytree_with_keys(cls, flatten, unflatten)
+
+    def __post_init__(self) -> None:
+        for field in _fields(self):
+            if "spec" in field.metadata:
+                vars(self)[field.name] = _checked(field.name, field, getattr(self, field.name))
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some of this part's own fields changed."""
+        return replace(self, changes)
+
+
+def settings(part: Part) -> dict[str, Entry]:
+    """Every setting below `part`, by dotted path."""
+    return {
+        path: Entry(value, field.metadata["spec"])
+        for path, field, value in _walk(part)
+        if "spec" in field.metadata
+    }
+
+
+def replace(part: PartT, changes: Mapping[str, Any]) -> PartT:
+    """A copy of `part` with the settings, or whole parts, at these dotted paths changed."""
+    for path, value in changes.items():
+        known = {name: field for name, field, _ in _walk(part)}
+        if path not in known:
+            raise JaxbgError(f"unknown setting '{path}': {suggest(path, settings(part))}")
+        part = _with(part, path.split("."), _checked(path, known[path], value))
+    return part
+
+
+def _fields(part: Any) -> tuple[dataclasses.Field, ...]:
+    return dataclasses.fields(part)
+
+
+def _walk(part: Part, prefix: str = "") -> Iterator[tuple[str, dataclasses.Field, Any]]:
+    for field in _fields(part):
+        value = getattr(part, field.name)
+        yield prefix + field.name, field, value
+        if isinstance(value, Part):
+            yield from _walk(value, f"{prefix}{field.name}.")
+
+
+def _with(part: Any, path: list[str], value: Any) -> Any:
+    name, *rest = path
+    changed = _with(getattr(part, name), rest, value) if rest else value
+    return dataclasses.replace(part, **{name: changed})
+
+
+def _checked(path: str, field: dataclasses.Field, value: Any) -> Any:
+    spec: Spec | None = field.metadata.get("spec")
+    if spec is None:
+        if not isinstance(value, Part):
+            raise JaxbgError(f"'{path}' is a part, not a setting: set one of {path}.NAME")
+        return value
+    if value is None and field.default is None:
+        return None
+    if not spec.is_static:
+        return _checked_leaf(path, spec, value)
+    if not isinstance(field.default, tuple):
+        # An optional static is a size.
+        return _checked_static(path, spec, 0 if field.default is None else field.default, value)
+    values = value if isinstance(value, list | tuple) else [value]
+    if not values:
+        raise JaxbgError(f"{path} needs at least one value")
+    return tuple(_checked_static(path, spec, field.default[0], item) for item in values)
+
+
+def _checked_leaf(path: str, spec: Spec, value: Any) -> jax.Array:
+    if not isinstance(value, jax.core.Tracer):
+        numbers = np.asarray(value)
+        if numbers.dtype.kind not in "fiu":
+            raise JaxbgError(f"{path} must be a number, not {value!r}")
+        _check_range(path, spec, numbers.astype(np.float32))
+    return jnp.asarray(value, jnp.float32)
+
+
+def _checked_static(path: str, spec: Spec, like: Any, value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    if type(like) is float and type(value) is int:
+        value = float(value)
+    if type(value) is not type(like):
+        kinds = {bool: "true or false", int: "a whole number", float: "a number", str: "a name"}
+        raise JaxbgError(f"{path} must be {kinds.get(type(like), type(like))}, not {value!r}")
+    if spec.choices and value not in spec.choices:
+        raise JaxbgError(f"{path} cannot be '{value}': {suggest(value, spec.choices)}")
+    if type(value) in (int, float):
+        _check_range(path, spec, np.asarray(value, float))
+    return value
+
+
+def _check_range(path: str, spec: Spec, numbers: np.ndarray) -> None:
+    wrong = numbers[~(np.isfinite(numbers) & (numbers >= spec.low) & (numbers <= spec.high))]
+    if wrong.size:
+        bounds = [
+            f"at {side} {bound:g}"
+            for side, bound in (("least", spec.low), ("most", spec.high))
+            if math.isfinite(bound)
+        ]
+        raise JaxbgError(f"{path} must be {' and '.join(bounds) or 'finite'}, not {wrong[0]:g}")

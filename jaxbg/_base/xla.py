@@ -1,0 +1,132 @@
+"""Every work-around for the XLA compiler. None of them changes a result."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import jax
+import jax.extend
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxbg._base.per_pixel import Tree
+
+# These concern only the CPU. Accelerators ignore them.
+COMPILER_OPTIONS: dict[str, Any] = {
+    # AVX-512 goes unused unless it is asked for.
+    "xla_cpu_prefer_vector_width": 512,
+    # One instruction for min and max, in place of three that pass NaN on.
+    "xla_cpu_enable_fast_min_max": True,
+}
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function, **jit_arguments: Any) -> Function:
+    """`jax.jit`, with `COMPILER_OPTIONS` where JAX allows them: outside any transformation."""
+
+    @functools.cache
+    def jitted(*options: tuple[str, Any]) -> Callable[..., Any]:
+        return jax.jit(function, compiler_options=dict(options), **jit_arguments)
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        with jax.extend.core.take_current_trace() as trace:
+            is_outermost = trace is _EAGER
+        return jitted(*COMPILER_OPTIONS.items() if is_outermost else ())(*arguments, **keywords)
+
+    return cast(Function, call)
+
+
+with jax.core.eval_context(), jax.extend.core.take_current_trace() as _EAGER:
+    pass
+
+
+def materialised(image: Array) -> Array:
+    """Store a float result, which XLA would otherwise recompute for each of its readers.
+
+    On a CPU, `optimization_barrier` is gone before fusion, but a division is never duplicated.
+    This one changes nothing, in a way that the compiler cannot see.
+    """
+    if not jnp.issubdtype(image.dtype, jnp.floating):
+        return image
+    return image / (1 + jnp.isnan(image).astype(image.dtype))
+
+
+def after(readers: Any, flags: Array) -> Array:
+    """A plane of flags, made to depend on every plane of `readers`. It is false where one is NaN.
+
+    XLA updates a window in place only if the write provably follows every read. It removes
+    barriers before it decides, so the dependence has to be in the data.
+    """
+    for plane in jax.tree.leaves(readers):
+        if plane.shape == flags.shape:
+            flags &= ~jnp.isnan(plane)
+    return materialised(flags.astype(jnp.float32)) > 0
+
+
+def fold_slots(visit: Callable[[Tree, Any, Array], Tree], rings: Any, start: Tree) -> Tree:
+    """Reduce `visit(held, row, slot)` over the leading axis of `rings`, storing no term."""
+
+    @functools.partial(jax.checkpoint, prevent_cse=False)
+    def turn(held: Tree, row: tuple[Any, Array]) -> tuple[Tree, None]:
+        return visit(held, *row), None
+
+    return lax.scan(turn, start, (rings, _slots(rings)))[0]
+
+
+def sum_slots(term: Callable[[Any, Array], Tree], rings: Any) -> Tree:
+    """The sum of `term(row, slot)` over the leading axis of `rings`."""
+    if not _on_cpu():
+        # A loop would launch a kernel for every slot.
+        return jax.tree.map(lambda each: each.sum(0), jax.vmap(term)(rings, _slots(rings)))
+    shapes = jax.eval_shape(lambda: term(*jax.tree.map(lambda x: x[0], (rings, _slots(rings)))))
+    zeros = jax.tree.map(jnp.zeros_like, shapes)
+    return fold_slots(lambda total, *row: jax.tree.map(jnp.add, total, term(*row)), rings, zeros)
+
+
+def in_place(write: Function) -> Function:
+    """Make one pixel's `write(slot, due, ring, count, ...) -> (ring, count)` copy no ring.
+
+    `write` must change nothing unless `due`. All pixels share `slot` and `due`.
+    """
+
+    @jax.custom_batching.custom_vmap
+    def if_due(slot: Array, due: Array, ring: Any, count: Array, *rest: Any) -> Any:
+        def turn(_: Any, carried: Any) -> Any:
+            return write(slot, due, *carried, *rest)
+
+        if not _on_cpu():
+            return turn(0, (ring, count))
+        # A loop of one turn or none skips a ring that is not due. `cond` would copy it.
+        return lax.fori_loop(0, due.astype(jnp.int32), turn, (ring, count))
+
+    @if_due.def_vmap
+    def over_pixels(size: int, batched: list[Any], *arguments: Any) -> Any:
+        # JAX's own rule puts the pixels before the slots, which transposes the window every frame.
+        if any(batched[:2]):
+            axes = jax.tree.map(lambda is_batched: 0 if is_batched else None, tuple(batched))
+            result = jax.vmap(write, axes)(*arguments)
+        else:
+            ring, *rest = jax.tree.map(
+                lambda leaf, is_batched: leaf if is_batched else lax.broadcast(leaf, (size,)),
+                arguments[2:],
+                tuple(batched[2:]),
+            )
+            swap = functools.partial(jax.tree.map, lambda leaf: leaf.swapaxes(0, 1))
+            ring, count = if_due(*arguments[:2], swap(ring), *rest)
+            result = swap(ring), count
+        return result, jax.tree.map(lambda _: True, result)
+
+    # Reverse mode cannot pass through custom_vmap.
+    differentiable = jax.custom_jvp(lambda *arguments: if_due(*arguments))
+    differentiable.defjvp(functools.partial(jax.jvp, write))
+    return cast(Function, differentiable)
+
+
+def _slots(rings: Any) -> Array:
+    return jnp.arange(len(jax.tree.leaves(rings)[0]))
+
+
+def _on_cpu() -> bool:
+    return jax.default_backend() == "cpu"

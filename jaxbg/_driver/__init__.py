@@ -1,0 +1,1 @@
+"""The detector, and the ways to run one over frames."""

@@ -1,0 +1,263 @@
+"""The detector, its state, and the one step that drives every preset.
+
+frame -> features -> model.score -> threshold -> clean-up -> Detection
+                     model.update <-------- admission --------'
+"""
+
+import dataclasses
+import functools
+from typing import Any, NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+from chex import ArrayTree
+from jax import Array, lax
+
+from jaxbg._base import filters, memory
+from jaxbg._base import frames as pictures
+from jaxbg._base.errors import JaxbgError
+from jaxbg._base.parts import Part, static
+from jaxbg._base.per_pixel import select
+from jaxbg._base.xla import after, compiled, materialised
+from jaxbg.admission import Admission, Selective
+from jaxbg.cleanup import Cleanup, Smoothing
+from jaxbg.features.base import Features
+from jaxbg.models.base import Model
+from jaxbg.thresholds import RunningQuantile, ScoredFrame, Threshold
+
+
+class Detector(Part):
+    """Settings only; everything that is learnt lives in a `State`."""
+
+    features: Features
+    model: Model
+    threshold: Threshold = dataclasses.field(default_factory=RunningQuantile)
+    cleanup: Cleanup = dataclasses.field(default_factory=Smoothing)
+    admission: Admission = dataclasses.field(default_factory=Selective)
+    resolution: int | None = static(
+        None, "work on frames shrunk by a whole factor to about this short side, px", low=8
+    )
+
+    @property
+    def delay(self) -> int:
+        """How many frames a result lags the frame that was given."""
+        return self.features.delay
+
+    @property
+    def warmup(self) -> int:
+        """The first frame whose result is `ready`, counted in frames given."""
+        return self.features.history - 1 + self.model.warmup + self.threshold.warmup
+
+    def factor(self, frame_shape: tuple[int, ...]) -> int:
+        """How many times smaller than the frame the working size is."""
+        return filters.block_side(frame_shape[:2], self.resolution) if self.resolution else 1
+
+
+class State(NamedTuple):
+    """Everything learnt. `count` frames have been given, and `learnt` of them learnt from.
+
+    `history` holds the latest pictures, as many as the next step needs and at least one. `extent`
+    is an empty array whose shape is 0 and then the frames' height, width and channels.
+    """
+
+    model: ArrayTree
+    threshold: ArrayTree
+    cleanup: ArrayTree
+    admission: ArrayTree
+    history: tuple[Array, ...]
+    count: Array  # type: ignore[assignment]
+    learnt: Array
+    extent: Array
+
+    @property
+    def frame_shape(self) -> tuple[int, ...]:
+        return self.extent.shape[-3:]
+
+
+class Detection(NamedTuple):
+    """The result for frame `index`, counted from 0. Until `ready`, the margin is negative.
+
+    `score` is the model's, larger when less like background. `margin` is what remains after the
+    threshold and clean-up, and `mask` is `margin > 0`.
+    """
+
+    score: Array
+    margin: Array
+    mask: Array
+    index: Array  # type: ignore[assignment]
+    ready: Array
+
+
+class Observation(NamedTuple):
+    """The first stage of a step. `seen` is false where the frame was not finite."""
+
+    history: tuple[Array, ...]
+    measurement: ArrayTree
+    score: Array
+    picture: Array
+    seen: Array
+
+
+def init(detector: Detector, frame: Any) -> State:
+    """The state for frames like this one. Nothing is learnt yet: give it to `step` too."""
+    frame = pictures.checked(frame)
+    shapes = jax.eval_shape(_init, detector, frame)
+    memory.require_room(shapes, pictures.describe(frame.shape), detector.model.window)
+    return _init(detector, frame)
+
+
+def step(
+    detector: Detector, state: State, frame: Any, learn: Any = True
+) -> tuple[State, Detection]:
+    """Classify one frame and learn from it. `learn` is a flag or an (H, W) array of them.
+
+    The old state stays valid, so the model is copied once. To avoid that, call this inside your
+    own `jax.jit` and donate the state, or use `scan` or `stream`.
+    """
+    return _step(detector, state, pictures.checked(frame), jnp.asarray(learn, bool))
+
+
+def scan(
+    detector: Detector, state: State, frames: Any, learn: Any = True
+) -> tuple[State, Detection]:
+    """`step` over the leading axis of `frames`, with the results stacked."""
+    return _scan(detector, state, pictures.checked(frames, 1), jnp.asarray(learn, bool))
+
+
+def observe(detector: Detector, state: State, frame: Array) -> Observation:
+    """Measure a frame and score it."""
+    if pictures.layout(frame.shape) != state.frame_shape:
+        raise JaxbgError(
+            f"the frame is {pictures.describe(frame.shape)}, "
+            f"but the state is for {pictures.describe(state.frame_shape)} frames"
+        )
+    detector = at_working_size(detector, frame.shape)
+    picture, seen = detector.features.picture(frame, detector.factor(frame.shape)), jnp.array(True)
+    if jnp.issubdtype(frame.dtype, jnp.floating):
+        seen = ~jnp.isnan(picture).any(0)
+        picture = select(seen, picture, state.history[-1])
+    recent = (*state.history, picture)
+    measurement = detector.features.measure(recent[-detector.features.history :])
+    score = materialised(detector.model.score_image(state.model, measurement))
+    chex.assert_shape(score, picture.shape[1:])
+    return Observation(recent[1:], measurement, score, recent[-1 - detector.delay], seen)
+
+
+def decide(detector: Detector, state: State, score: Array) -> tuple[ArrayTree, Array]:
+    """Threshold and clean up: the clean-up's new state, and the margin at the working size.
+
+    It does not read `state.model`.
+    """
+    detector = at_working_size(detector, state.frame_shape)
+    margin = detector.threshold.margin(state.threshold, score)
+    ready = is_ready(detector, state)
+    cleanup, margin = detector.cleanup.apply(state.cleanup, margin)
+    return select(ready, cleanup, state.cleanup), jnp.where(ready, margin, -1)
+
+
+def report(detector: Detector, state: State, found: Detection) -> Detection:
+    """A result, or a stack of them, at the frames' own size. A stack is quicker than a loop."""
+    score, margin = (at_frame_size(detector, state, plane) for plane in (found.score, found.margin))
+    return found._replace(score=score, margin=margin, mask=margin > 0)
+
+
+def absorb(
+    detector: Detector, state: State, observation: Observation, margin: Array, learn: Array
+) -> State:
+    """Learn what may be learnt of an observation, and count its frame."""
+    detector = at_working_size(detector, state.frame_shape)
+    history, measurement, score, picture, seen = observation
+    if learn.ndim:
+        frozen = _map_at_working_size(detector, state.frame_shape, "learn", jnp.float32(~learn))
+        learn = frozen == 0
+    # Until the history holds real frames, motion and time derivatives are not real either.
+    learn &= seen & (state.count >= detector.features.history - 1)
+    alarms = detector.threshold.margin(state.threshold, score)
+    admission, admitted = detector.admission.admit(state.admission, margin, alarms, picture)
+    admitted &= learn
+    model, is_telling = detector.model, admitted & (state.learnt >= detector.model.warmup)
+    scored = ScoredFrame(score, is_telling, state.learnt, model, state.model, measurement)
+    threshold = detector.threshold.update(state.threshold, scored)
+    admitted = after((score, threshold), admitted)
+    return state._replace(
+        model=model.over_image(model.update)(state.model, measurement, admitted, state.learnt),
+        threshold=threshold,
+        admission=select(learn, admission, state.admission),
+        history=history,
+        count=state.count + 1,
+        learnt=state.learnt + learn.any().astype(jnp.int32),
+    )
+
+
+def advance(
+    detector: Detector, state: State, frame: Array, learn: Array
+) -> tuple[State, Detection]:
+    """`step` without its checks and its `jit`, and with the result still at the working size."""
+    observation = observe(detector, state, frame)
+    cleanup, margin = decide(detector, state, observation.score)
+    index, ready = state.count - detector.delay, is_ready(detector, state)
+    found = Detection(observation.score, margin, margin > 0, index, ready)
+    return absorb(detector, state, observation, margin, learn)._replace(cleanup=cleanup), found
+
+
+def is_ready(detector: Detector, state: State) -> Array:
+    learnt_enough = state.learnt >= detector.model.warmup + detector.threshold.warmup
+    return learnt_enough & (state.count >= detector.features.history - 1)
+
+
+def at_frame_size(detector: Detector, state: State, plane: Array) -> Array:
+    return filters.enlarge(plane, detector.factor(state.frame_shape), state.frame_shape[:2])
+
+
+def at_working_size(detector: Detector, frame_shape: tuple[int, ...]) -> Detector:
+    """The detector with its per-pixel maps shrunk as its frames are."""
+
+    def shrunk(path: Any, leaf: Array) -> Array:
+        name = jax.tree_util.keystr(path, simple=True, separator=".")
+        return _map_at_working_size(detector, frame_shape, name, leaf) if jnp.ndim(leaf) else leaf
+
+    return jax.tree.map_with_path(shrunk, detector)
+
+
+def _map_at_working_size(
+    detector: Detector, frame_shape: tuple[int, ...], name: str, plane: Array
+) -> Array:
+    factor, (height, width) = detector.factor(frame_shape), frame_shape[:2]
+    if plane.shape == (-(-height // factor), -(-width // factor)):
+        return plane
+    if plane.shape != (height, width):
+        raise JaxbgError(
+            f"{name} must be one value or a map of the frame's shape {(height, width)}, "
+            f"not {plane.shape}"
+        )
+    return filters.shrink(plane, factor)
+
+
+@compiled
+def _init(detector: Detector, frame: Array) -> State:
+    detector = at_working_size(detector, frame.shape)
+    picture = jnp.nan_to_num(detector.features.picture(frame, detector.factor(frame.shape)))
+    recent = (picture,) * detector.features.history
+    return State(
+        model=detector.model.over_image(detector.model.init)(detector.features.measure(recent)),
+        threshold=detector.threshold.init(picture.shape[1:]),
+        cleanup=detector.cleanup.init(picture.shape[1:]),
+        admission=detector.admission.init(picture),
+        history=recent[1:] or recent,
+        count=jnp.zeros((), jnp.int32),
+        learnt=jnp.zeros((), jnp.int32),
+        extent=jnp.zeros((0, *pictures.layout(frame.shape)), jnp.float32),
+    )
+
+
+@compiled
+def _step(detector: Detector, state: State, frame: Array, learn: Array) -> tuple[State, Detection]:
+    state, found = advance(detector, state, frame, learn)
+    return state, report(detector, state, found)
+
+
+@compiled
+def _scan(detector: Detector, state: State, frames: Array, learn: Array) -> tuple[State, Detection]:
+    state, found = lax.scan(functools.partial(advance, detector, learn=learn), state, frames)
+    return state, report(detector, state, found)

@@ -1,0 +1,1 @@
+"""State files and settings files, in every format that was ever released."""

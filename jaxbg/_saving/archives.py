@@ -1,0 +1,31 @@
+"""Reading the two kinds of file, with errors that name them."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from jaxbg._base.errors import JaxbgError
+
+
+@contextlib.contextmanager
+def naming_file(path: Path) -> Iterator[None]:
+    """Start the message of any problem with the file's name."""
+    try:
+        yield
+    except OSError as error:
+        raise JaxbgError(f"{path}: {error.strerror}") from None
+    except JaxbgError as error:
+        error.locate(path)
+        raise
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    """Every array of an .npz, with its checksum verified and pickles refused."""
+    with path.open("rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+                return {name: np.asarray(archive[name]) for name in archive}
+        except Exception as error:  # On bad bytes, zipfile and NumPy can raise anything.
+            raise JaxbgError(f"damaged, or not written by jaxbg ({error})") from error

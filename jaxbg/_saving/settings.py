@@ -1,0 +1,47 @@
+"""A detector as readable, versioned JSON."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from jaxbg._base.errors import JaxbgError
+from jaxbg._base.files import replacing
+from jaxbg._driver.detector import Detector
+from jaxbg._saving import migrations
+from jaxbg._saving.archives import naming_file, read_arrays
+from jaxbg._saving.description import MAP, decode, encode
+
+FORMAT = "jaxbg settings"
+
+
+def save_settings(path: str | Path, detector: Detector) -> None:
+    """Write `detector` as JSON. Per-pixel maps go in `maps_path(path)`."""
+    path = Path(path)
+    description, maps = encode(detector)
+    if maps:
+        with replacing(maps_path(path)) as file:
+            np.savez_compressed(file, allow_pickle=False, **maps)
+    document = migrations.header(FORMAT, description)
+    with replacing(path) as file:
+        file.write(json.dumps(document, indent=2).encode() + b"\n")
+
+
+def load_settings(path: str | Path) -> Detector:
+    """The detector that `save_settings` wrote. Entries that are left out take their defaults."""
+    path = Path(path)
+    with naming_file(path):
+        try:
+            document = json.loads(path.read_bytes())
+        except ValueError as error:
+            raise JaxbgError(f"not valid JSON: {error}") from None
+        maps: dict[str, np.ndarray] = {}
+        if MAP in json.dumps(document):
+            with naming_file(maps_path(path)):
+                maps = read_arrays(maps_path(path))
+        return decode(*migrations.upgraded(document, FORMAT, maps))
+
+
+def maps_path(path: str | Path) -> Path:
+    """Where the per-pixel maps of the settings file at `path` are kept."""
+    return Path(path).with_suffix(".npz")

@@ -1,0 +1,25 @@
+"""What every update rule provides."""
+
+from typing import Generic, cast
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxbg._base.parts import Part, StateT
+
+
+class Admission(Part, Generic[StateT]):
+    """Decides which pixels are learnt. This base class admits every one."""
+
+    def init(self, picture: Array) -> StateT:
+        """The state for (channels, H, W) pictures like this one. By default there is none."""
+        return cast(StateT, ())
+
+    def admit(
+        self, state: StateT, margin: Array, alarms: Array, picture: Array
+    ) -> tuple[StateT, Array]:
+        """The new state, and which pixels may be learnt.
+
+        `margin` comes after clean-up and `alarms` is the margin before it.
+        """
+        return state, jnp.ones(margin.shape, bool)

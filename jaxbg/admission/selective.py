@@ -1,0 +1,94 @@
+"""Update rules that keep objects out of the model."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxbg._base import filters
+from jaxbg._base.parts import Setting, setting, static
+from jaxbg._base.xla import materialised
+from jaxbg.admission.base import Admission
+from jaxbg.admission.outline import outline_verdict
+
+
+class SelectiveState(NamedTuple):
+    """A pixel is learnt once its `age` reaches 1. `credit` follows its best outline verdicts."""
+
+    age: Array
+    credit: Array
+    learnt: Array
+    alarmed: Array
+    flicker: Array
+    background: Array
+
+
+class Selective(Admission[SelectiveState]):
+    """Keeps objects out of the model, and lets lasting changes in.
+
+    A region whose outline shows in the frame is an object, and is held out for `patience` frames.
+    One whose outline does not is a ghost or a change of light, and is held out for `haste`.
+    """
+
+    sure: Setting = setting(0.0, "weaker margins than this are learnt", low=-0.9, high=2)
+    patience: Setting = setting(1500.0, "frames for which an object stays out", low=1, high=1e6)
+    haste: Setting = setting(5.0, "frames for which a ghost stays out", low=1, high=1e6)
+    outline: Setting = setting(0.1, "the least outline verdict of an object", low=-1, high=1)
+    loyalty: Setting = setting(4.0, "weight of a pixel's past verdicts", low=0, high=10)
+    flicker: Setting = setting(0.0, "weight against alarms that come and go", low=0, high=1e4)
+    doubt: Setting = setting(0.0, "patience is at most frames learnt² / this", low=0, high=100)
+    upheaval: Setting = setting(0.6, "nothing is an object if this share is", low=0, high=1)
+    guard: int = static(1, "radius around an object that is not learnt, px", low=0, high=32)
+
+    def init(self, picture: Array) -> SelectiveState:
+        zeros = jnp.zeros(picture.shape[1:], jnp.float32)
+        return SelectiveState(zeros, zeros, zeros, zeros, zeros, picture)
+
+    def admit(
+        self, state: SelectiveState, margin: Array, alarms: Array, picture: Array
+    ) -> tuple[SelectiveState, Array]:
+        # Lone alarms are learnt, or the threshold would never see its own tail.
+        crowding = filters.box((margin > self.sure).astype(jnp.float32), 2)
+        blocked = filters.dilate(crowding, self.guard) > 0.4
+        verdict = outline_verdict(crowding, picture, state.background)
+        credit = state.credit + _CREDIT_RATE * jnp.maximum(verdict - state.credit, 0)
+        credit = jnp.where(blocked, credit, _KEPT_WHEN_CLEAR * state.credit)
+        alarmed = (alarms > 0).astype(jnp.float32)
+        changed = filters.blur(jnp.abs(alarmed - state.alarmed), 2)
+        flicker = state.flicker + _FLICKER_RATE * (changed - state.flicker)
+        is_object = verdict + self.loyalty * credit - self.flicker * flicker**2 > self.outline
+        is_object &= crowding.mean() < self.upheaval
+        ageing = 1 / jnp.where(is_object, self.patience, jnp.minimum(self.haste, self.patience))
+        # What a pixel saw for only a moment may itself have been an object.
+        ageing = jnp.maximum(ageing, self.doubt / (state.learnt + 1) ** 2)
+        age = jnp.where(blocked, jnp.minimum(state.age + ageing, 2), _KEPT_WHEN_CLEAR * state.age)
+        age = materialised(age)
+        admitted = ~blocked | (age >= 1)
+        change = jnp.where(admitted, _BACKGROUND_RATE * (picture - state.background), 0)
+        learnt, background = state.learnt + admitted, state.background + change
+        return SelectiveState(age, credit, learnt, alarmed, flicker, background), admitted
+
+
+_CREDIT_RATE, _FLICKER_RATE, _BACKGROUND_RATE, _KEPT_WHEN_CLEAR = 0.02, 0.03, 0.1, 0.9
+
+
+class CoarseSelective(Selective):
+    """`Selective`, deciding for whole cells from one pixel of each. Radii count cells."""
+
+    cells: int = static(60, "cells along the frame's short side", low=1)
+
+    def init(self, picture: Array) -> SelectiveState:
+        return super().init(self._sampled(picture))
+
+    def admit(
+        self, state: SelectiveState, margin: Array, alarms: Array, picture: Array
+    ) -> tuple[SelectiveState, Array]:
+        cell, (height, width) = filters.block_side(margin.shape, self.cells), margin.shape
+        sampled = map(self._sampled, (margin, alarms, picture))
+        state, admitted = Selective.admit(filters.shrink_maps(self, cell), state, *sampled)
+        rows = materialised(jnp.repeat(jnp.float32(admitted), cell, filters.COLUMNS))
+        return state, jnp.repeat(rows, cell, filters.ROWS)[:height, :width] > 0
+
+    def _sampled(self, planes: Array) -> Array:
+        cell = filters.block_side(planes.shape[-2:], self.cells)
+        return materialised(planes[..., ::cell, ::cell])

@@ -1,0 +1,1 @@
+"""From masks to objects, tracks, events and their clips."""

@@ -1,0 +1,60 @@
+"""The objects in a mask, as boxes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from jaxbg.io.images import Size, size_of
+
+
+class Box(NamedTuple):
+    """An object's bounds, from its top left corner, and the number of pixels that it covers."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+    area: int
+
+
+def find_boxes(mask: np.ndarray, min_area: float = 0, size: Size | None = None) -> list[Box]:
+    """A box for each 8-connected object, in the pixels of a frame of `size` (width, height).
+
+    It joins runs of pixels rather than pixels, which on HD masks is several times faster than
+    `scipy.ndimage.label` and `find_objects`.
+    """
+    width, height = size_of(mask)
+    stride = width + 1  # A blank column parts the rows.
+    line = np.zeros(height * stride + 1, bool)
+    line[1:].reshape(height, stride)[:, :width] = mask
+    starts, ends = np.flatnonzero(line[1:] != line[:-1]).reshape(-1, 2).T
+    if not starts.size:
+        return []
+    count, labels = _join_runs(starts, ends, stride)
+
+    rows, columns = np.divmod(starts, stride)
+    left, top = np.full(count, width), np.full(count, height)
+    right, bottom = np.zeros(count, int), np.zeros(count, int)
+    np.minimum.at(left, labels, columns)
+    np.minimum.at(top, labels, rows)
+    np.maximum.at(right, labels, columns + ends - starts)
+    np.maximum.at(bottom, labels, rows + 1)
+
+    source_width, source_height = size or (width, height)
+    left, right = left * source_width // width, -(-right * source_width // width)
+    top, bottom = top * source_height // height, -(-bottom * source_height // height)
+    area = np.bincount(labels, ends - starts) * source_width * source_height / mask.size
+    table = np.column_stack([left, top, right - left, bottom - top, area.round().astype(int)])
+    return [Box(*row) for row in table[area >= min_area].tolist()]
+
+
+def _join_runs(starts: np.ndarray, ends: np.ndarray, stride: int) -> tuple[int, np.ndarray]:
+    """Label the runs so that those which touch, in neighbouring rows, are alike."""
+    first_above = np.searchsorted(ends, starts - stride)
+    touching = np.searchsorted(starts, ends - stride, side="right") - first_above
+    below = np.repeat(np.arange(starts.size), touching)
+    above = first_above[below] + np.arange(below.size) - (touching.cumsum() - touching)[below]
+    links = coo_array((np.ones(below.size), (below, above)), shape=(starts.size,) * 2)
+    return connected_components(links, directed=False)

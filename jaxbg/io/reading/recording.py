@@ -1,0 +1,172 @@
+"""Frames from any input, all of one size and layout."""
+
+import contextlib
+import logging
+import math
+import os
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxbg._base.errors import JaxbgError
+from jaxbg.io.images import Size, check_size, convert, map_levels, scaled_size, to_rgb8
+from jaxbg.io.reading.inputs import Input, find_inputs
+from jaxbg.io.reading.source import OnDamage, Picture, Source
+
+Inputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str] | Input]
+
+# 16-bit frames that span less than this look flat to a detector. 12-bit levels span 4096.
+_SLIVER_LEVELS = 8192
+_ROUNDING_SECONDS = 1e-6
+
+_log = logging.getLogger(__name__)
+
+
+class Timestamp(NamedTuple):
+    """Where and when a frame comes from. Numbers start at 0; times are in seconds."""
+
+    source: Source
+    number: int
+    """The frame's number in its own file."""
+    time: float
+    """Its time in its own file."""
+    position: int
+    """Its number in the whole recording, which may join several files."""
+    clock: float
+    """Its time in the whole recording."""
+
+
+class Frame(NamedTuple):
+    pixels: np.ndarray
+    """What the detector sees: scaled, with its levels mapped."""
+    at: Timestamp
+    size: Size
+    """The width and height before scaling."""
+    original: Callable[[], np.ndarray]
+    """Gives the frame before scaling, as 8-bit RGB."""
+
+
+def _raise(error: JaxbgError) -> None:
+    raise error
+
+
+class Recording:
+    """One input, or several joined end to end, as an iterable of `Frame`.
+
+    Args:
+        inputs: a video, a picture folder, a glob, a TIFF, a .npy, a URL, "webcam:0", or a list.
+        scale: the factor by which frames are resized.
+        start: the time of the first frame, in seconds.
+        end: the time before which the last frame lies.
+        levels: the (low, high) levels that stand for black and white.
+        fps: the frame rate of inputs that have no timestamps; 25 if not given.
+        on_damage: called with the error for each unreadable file or stretch, which is then
+            skipped. By default the error is raised, after the frames before it.
+        stop: ends the recording when set, from any thread or a signal handler.
+    """
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        *,
+        scale: float = 1.0,
+        start: float = 0.0,
+        end: float | None = None,
+        levels: tuple[float, float] | None = None,
+        fps: float | None = None,
+        on_damage: OnDamage = _raise,
+        stop: threading.Event | None = None,
+    ) -> None:
+        self.inputs = find_inputs([inputs] if isinstance(inputs, str | os.PathLike) else inputs)
+        self.scale, self.levels, self.fps = scale, levels, fps
+        self.start, self.end = start, math.inf if end is None else end
+        self.on_damage = on_damage
+        self.stop = stop or threading.Event()
+        if not 0 < scale < math.inf:
+            raise JaxbgError(f"scale must be above 0, not {scale}")
+        if fps is not None and not 0 < fps < math.inf:
+            raise JaxbgError(f"fps must be above 0, not {fps}")
+        if not 0 <= self.start < self.end:
+            raise JaxbgError(f"start ({start:g} s) must be 0 or more, and before the end")
+        if levels and not -math.inf < levels[0] < levels[1] < math.inf:
+            raise JaxbgError(f"the range of levels must run from low to high, not {levels}")
+
+    def __iter__(self) -> Generator[Frame, None, None]:
+        first: Frame | None = None
+        position, clock = 0, 0.0
+        for item in self.inputs:
+            if self.stop.is_set() or clock >= self.end:
+                return
+            try:
+                source = item.open(self.fps, self.stop)
+            except JaxbgError as error:
+                self.on_damage(error)
+                continue
+            at, levels_checked = None, False
+            decoded = source.pictures(max(0, self.start - clock), self.on_damage)
+            with contextlib.closing(decoded):
+                for picture in decoded:
+                    number, time = picture.number, picture.time
+                    at = Timestamp(source, number, time, position + number, clock + time)
+                    if self.stop.is_set() or at.clock >= self.end - _ROUNDING_SECONDS:
+                        return
+                    if at.clock < self.start - _ROUNDING_SECONDS:
+                        continue
+                    try:
+                        pixels = self._pixels(picture, source, first)
+                    except JaxbgError as error:
+                        self.on_damage(error)
+                        break
+                    if not levels_checked:
+                        _warn_of_sliver(source, pixels)
+                        levels_checked = True
+                    frame = Frame(pixels, at, picture.size, partial(self._original, picture))
+                    first = first or frame
+                    yield frame
+            if at is not None:
+                position, clock = at.position + 1, at.clock + 1 / source.fps
+
+    def _original(self, picture: Picture) -> np.ndarray:
+        pixels = picture.render(picture.size)
+        return to_rgb8(map_levels(pixels, self.levels) if self.levels else pixels)
+
+    def _pixels(self, picture: Picture, source: Source, first: Frame | None) -> np.ndarray:
+        if first and picture.size != first.size:
+            raise JaxbgError(
+                "{}: the size changes from {}x{} to {}x{} at {}".format(
+                    source.name, *first.size, *picture.size, source.locate(picture.number)
+                )
+            )
+        size = scaled_size(picture.size, self.scale)
+        check_size(source.name, size)
+        pixels = picture.render(size)
+        if self.levels:
+            pixels = map_levels(pixels, self.levels)
+        elif pixels.dtype not in (np.uint8, np.uint16, np.float32):
+            raise JaxbgError(
+                f"{source.name}: {pixels.dtype} frames have no standard black and white; "
+                f"give them, as in --range={pixels.min()},{pixels.max()}"
+            )
+        # A camera that turns to infrared may save grey pictures among its colour ones.
+        return convert(pixels, first.pixels.dtype, first.pixels.ndim == 3) if first else pixels
+
+
+def _warn_of_sliver(source: Source, pixels: np.ndarray) -> None:
+    if pixels.dtype == np.uint16:
+        low, high = np.percentile(pixels, [0.1, 99.9]).astype(int)  # Dead pixels do not count.
+        if high - low < _SLIVER_LEVELS:
+            _log.warning(
+                f"{source.name}: the first frame uses only levels {low} to {high} of 65535, so "
+                f"little will be found; give the camera's levels, as in --range {low},{high + 1}"
+            )
+
+
+def read_frames(inputs: Inputs, **options: Any) -> Iterator[np.ndarray]:
+    """Yield the frames of a video, picture folder or camera as `(H, W)` or `(H, W, 3)` arrays.
+
+    It takes the options of `Recording`, such as `scale`, `start` and `end`.
+    """
+    return (frame.pixels for frame in Recording(inputs, **options))

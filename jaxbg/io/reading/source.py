@@ -1,0 +1,56 @@
+"""What every kind of input provides."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxbg._base.errors import JaxbgError
+from jaxbg.io.images import Size
+
+DEFAULT_FPS = 25.0
+
+OnDamage = Callable[[JaxbgError], None]
+"""Told of each damaged stretch. If it returns, reading goes on after the damage."""
+
+
+def is_tiff(path: Path) -> bool:
+    return path.suffix.lower() in (".tif", ".tiff")
+
+
+class Picture(NamedTuple):
+    """One decoded frame. Its array is made on demand, at the size that is wanted."""
+
+    number: int
+    time: float
+    size: Size
+    render: Callable[[Size], np.ndarray]
+
+
+Pictures = Generator[Picture, None, None]
+
+
+@dataclass(eq=False)
+class Source:
+    """One file, one sequence of pictures or one camera."""
+
+    name: str
+    fps: float
+    count: int | None = None
+    """The number of frames that the header promises, if any."""
+    live: bool = False
+    dropped: int = 0
+    """Live frames that were never read, because the reader was behind."""
+    began: datetime | None = None
+    """The date and time at which a live source's clock started."""
+
+    def pictures(self, start: float, on_damage: OnDamage) -> Pictures:
+        """Decode in order. Pictures before `start` seconds may be left out, except the last."""
+        raise NotImplementedError
+
+    def locate(self, number: int) -> str:
+        """How to tell the user where a frame is."""
+        return f"frame {number}"
