@@ -17,18 +17,44 @@ _ONE_PIXEL = 1.0
 
 
 def soft_mask(margin: ArrayLike, temperature: ArrayLike = 1.0) -> Array:
-    """sigmoid(margin / temperature): above ½ just where the hard mask is set."""
+    """sigmoid(margin / temperature): above ½ just where the hard mask is set.
+
+    Args:
+        margin: margins of any shape, such as `Detection.margin`.
+        temperature: the softness of the mask, in the margin's units.
+
+    Returns:
+        Values between 0 and 1, of the margin's shape.
+    """
     return jax.nn.sigmoid(jnp.asarray(margin) / temperature)
 
 
 def f_measure(margin: ArrayLike, truth: ArrayLike, temperature: ArrayLike = 1.0) -> Array:
-    """1 − F, with hits and false alarms counted on the soft mask."""
+    """1 − F, with hits and false alarms counted on the soft mask.
+
+    Args:
+        margin: margins of any shape, such as `Detection.margin`.
+        truth: booleans or CDnet's labels, of the same shape.
+        temperature: the softness of the mask, in the margin's units.
+
+    Returns:
+        A scalar. Lower is better.
+    """
     hits, false_alarms, positives, _ = _soft_counts(margin, truth, temperature)
     return (false_alarms + positives - hits) / (hits + false_alarms + positives + _ONE_PIXEL)
 
 
 def cross_entropy(margin: ArrayLike, truth: ArrayLike, temperature: ArrayLike = 1.0) -> Array:
-    """The mean negative log probability that the soft mask gives to the truth."""
+    """The mean negative log probability that the soft mask gives to the truth.
+
+    Args:
+        margin: margins of any shape, such as `Detection.margin`.
+        truth: booleans or CDnet's labels, of the same shape.
+        temperature: the softness of the mask, in the margin's units.
+
+    Returns:
+        A scalar. Lower is better.
+    """
     foreground, background = classes(truth, jnp.shape(margin))
     scored = foreground | background
     logits = jnp.asarray(margin) / temperature
@@ -39,7 +65,17 @@ def cross_entropy(margin: ArrayLike, truth: ArrayLike, temperature: ArrayLike = 
 def capped_misses(
     margin: ArrayLike, truth: ArrayLike, temperature: ArrayLike = 1.0, *, false_alarm: float
 ) -> Array:
-    """The miss rate, plus log(false-alarm rate / `false_alarm`) where that is positive."""
+    """The miss rate, plus log(false-alarm rate / `false_alarm`) where that is positive.
+
+    Args:
+        margin: margins of any shape, such as `Detection.margin`.
+        truth: booleans or CDnet's labels, of the same shape.
+        temperature: the softness of the mask, in the margin's units.
+        false_alarm: the share of the background that may be marked.
+
+    Returns:
+        A scalar. Lower is better.
+    """
     hits, false_alarms, positives, negatives = _soft_counts(margin, truth, temperature)
     excess = _log_ratio(false_alarms, false_alarm * negatives)
     return (positives - hits) / (positives + _ONE_PIXEL) + jax.nn.relu(excess)
@@ -48,7 +84,17 @@ def capped_misses(
 def false_alarm_gap(
     margin: ArrayLike, truth: ArrayLike, temperature: ArrayLike = 1.0, *, false_alarm: float
 ) -> Array:
-    """|log(false-alarm rate / `false_alarm`)|. It needs no foreground."""
+    """|log(false-alarm rate / `false_alarm`)|. It needs no foreground.
+
+    Args:
+        margin: margins of any shape, such as `Detection.margin`.
+        truth: booleans or CDnet's labels, of the same shape.
+        temperature: the softness of the mask, in the margin's units.
+        false_alarm: the share of the background that may be marked.
+
+    Returns:
+        A scalar. Lower is better.
+    """
     _, false_alarms, _, negatives = _soft_counts(margin, truth, temperature)
     return jnp.abs(_log_ratio(false_alarms, false_alarm * negatives))
 

@@ -17,9 +17,15 @@ from jaxbg.models.capabilities import LearnsBackground, LearnsFlow, LearnsResidu
 
 @compiled
 def background(detector: Detector, state: State) -> Array:
-    """The scene without its objects, as a frame of floats in [0, 1].
+    """Picture the scene without its objects.
 
-    It is (H, W) if the video is grey or the model sees only brightness, and else (H, W, 3).
+    Args:
+        detector: the detector that made the state.
+        state: what it has learnt.
+
+    Returns:
+        Floats in [0, 1]: (H, W) if the video is grey or the model sees only brightness, and else
+        (H, W, 3).
     """
     own = at_working_size(detector, state.frame_shape)
     features, model = own.features, own.model
@@ -34,7 +40,15 @@ def background(detector: Detector, state: State) -> Array:
 
 @compiled
 def flow(detector: Detector, state: State) -> Array:
-    """The best-fitting flow, (H, W, 2) as x then y, in pixels a frame (Pless Fig. 2, left)."""
+    """Give each pixel's best-fitting flow (Pless et al., Fig. 2, left).
+
+    Args:
+        detector: the detector that made the state.
+        state: what it has learnt.
+
+    Returns:
+        (H, W, 2), x then y, in pixels a frame.
+    """
     model = at_working_size(detector, state.frame_shape).model
     planes = model.over_image(require(model, LearnsFlow).flow)(state.model)
     field = jnp.stack([at_frame_size(detector, state, plane) for plane in planes], -1)
@@ -43,7 +57,15 @@ def flow(detector: Detector, state: State) -> Array:
 
 @compiled
 def residual(detector: Detector, state: State) -> Array:
-    """The mean squared error of the model's fit to what it learnt, in levels² (Pless Fig. 2)."""
+    """Give the mean squared error of the model's fit to what it learnt (Pless et al., Fig. 2).
+
+    Args:
+        detector: the detector that made the state.
+        state: what it has learnt.
+
+    Returns:
+        (H, W), in levels².
+    """
     model = at_working_size(detector, state.frame_shape).model
     plane = model.over_image(require(model, LearnsResidual).residual)(state.model)
     return at_frame_size(detector, state, plane)
@@ -54,13 +76,29 @@ def threshold(detector: Detector, state: State) -> Array:
     """The score above which each pixel raises an alarm.
 
     For a score that is −log density, Mittal and Paragios's T (their Fig. 1) is exp(−threshold).
+
+    Args:
+        detector: the detector that made the state.
+        state: what it has learnt.
+
+    Returns:
+        (H, W), in the score's units.
     """
     level = at_working_size(detector, state.frame_shape).threshold.current(state.threshold)
     return at_frame_size(detector, state, jnp.broadcast_to(level, state.history[-1].shape[1:]))
 
 
 def mean_deviation(detector: Detector, state: State, frames: Iterable[Any]) -> np.ndarray:
-    """Each pixel's mean score over these frames, with the model frozen (Pless §3)."""
+    """Give each pixel's mean score with the model frozen (Pless et al., §3).
+
+    Args:
+        detector: the detector that made the state.
+        state: what it has learnt.
+        frames: the frames to score.
+
+    Returns:
+        (H, W), in the score's units.
+    """
     total, count = np.zeros(state.frame_shape[:2]), 0
     for found in stream(detector, frames, state, learn=False):
         total += found.score

@@ -39,7 +39,19 @@ class Entry(NamedTuple):
 def setting(
     default: float | None, description: str, *, low: float = -math.inf, high: float = math.inf
 ) -> Any:
-    """A float32 leaf: differentiable, and changed without recompiling."""
+    """Declare a field of a `Part` that is a float32 leaf: a scalar or a per-pixel map.
+
+    It has a gradient, and changing it never recompiles.
+
+    Args:
+        default: its value if none is given. None makes the setting optional.
+        description: what it means, as `jaxbg models` shows it.
+        low: the least value allowed.
+        high: the greatest value allowed.
+
+    Returns:
+        A dataclass field.
+    """
     return dataclasses.field(
         default=default, metadata={"spec": Spec(description, low, high, False)}
     )
@@ -53,7 +65,20 @@ def static(
     high: float = math.inf,
     choices: tuple[str, ...] = (),
 ) -> Any:
-    """A size, seed, flag or name, or a tuple of them. Changing it compiles a new program."""
+    """Declare a field of a `Part` that is a size, seed, flag or name, or a tuple of them.
+
+    Changing it compiles a new program.
+
+    Args:
+        default: its value if none is given, which also fixes its type.
+        description: what it means, as `jaxbg models` shows it.
+        low: the least value allowed.
+        high: the greatest value allowed.
+        choices: the names allowed.
+
+    Returns:
+        A dataclass field.
+    """
     spec = Spec(description, low, high, True, choices)
     return dataclasses.field(default=default, metadata={"spec": spec})
 
@@ -102,7 +127,15 @@ def settings(part: Part) -> dict[str, Entry]:
 
 
 def replace(part: PartT, changes: Mapping[str, Any]) -> PartT:
-    """A copy of `part` with the settings, or whole parts, at these dotted paths changed."""
+    """Change settings, or whole parts, by their dotted paths.
+
+    Args:
+        part: a detector or any other part.
+        changes: the new values by path, as in `{"threshold.base": 2.5}`.
+
+    Returns:
+        A copy with the changes, each checked against its range.
+    """
     for path, value in changes.items():
         known = {name: field for name, field, _ in _walk(part)}
         if path not in known:

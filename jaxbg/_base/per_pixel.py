@@ -15,7 +15,15 @@ Tree = TypeVar("Tree")
 
 
 def over_pixels(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`vmap` a one-pixel function over the last two axes of its arguments and results."""
+    """Turn a function of one pixel into a function of images, by `vmap`.
+
+    Args:
+        function: a function of pytrees of one pixel's arrays.
+
+    Returns:
+        The function, mapped over the last two axes of its arguments and results. Leaves with fewer
+        than two axes are shared by all pixels.
+    """
 
     def mapped(*arguments: Any) -> Any:
         def axes(axis: int) -> Any:
@@ -28,7 +36,16 @@ def over_pixels(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def at_pixel(tree: Tree, row: Any, column: Any) -> Tree:
-    """One pixel's share of a state, a measurement or a part."""
+    """Pick one pixel's share of a state, a measurement or a part.
+
+    Args:
+        tree: a pytree with its pixels on the last two axes.
+        row: the pixel's y.
+        column: the pixel's x.
+
+    Returns:
+        The same pytree without those axes.
+    """
     return jax.tree.map(lambda leaf: leaf[..., row, column] if jnp.ndim(leaf) >= 2 else leaf, tree)
 
 

@@ -100,7 +100,15 @@ class Observation(NamedTuple):
 
 
 def init(detector: Detector, frame: Any) -> State:
-    """The state for frames like this one. Nothing is learnt yet: give it to `step` too."""
+    """Make the state for frames like this one. Nothing is learnt yet, so give it to `step` too.
+
+    Args:
+        detector: the settings, such as `jaxbg.presets.default()`.
+        frame: an (H, W) or (H, W, 3) RGB array of uint8, uint16, or floats in [0, 1].
+
+    Returns:
+        The empty `State`.
+    """
     frame = pictures.checked(frame)
     shapes = jax.eval_shape(_init, detector, frame)
     memory.require_room(shapes, pictures.describe(frame.shape), detector.model.window)
@@ -110,10 +118,19 @@ def init(detector: Detector, frame: Any) -> State:
 def step(
     detector: Detector, state: State, frame: Any, learn: Any = True
 ) -> tuple[State, Detection]:
-    """Classify one frame and learn from it. `learn` is a flag or an (H, W) array of them.
+    """Classify one frame and learn from it.
 
     The old state stays valid, so the model is copied once. To avoid that, call this inside your
     own `jax.jit` and donate the state, or use `scan` or `stream`.
+
+    Args:
+        detector: the settings, such as `jaxbg.presets.default()`.
+        state: what has been learnt, from `init`, `fit`, `load` or an earlier call.
+        frame: an (H, W) or (H, W, 3) RGB array of uint8, uint16, or floats in [0, 1].
+        learn: whether to learn: a flag, or an (H, W) array of flags.
+
+    Returns:
+        The new `State`, and the `Detection` of the frame `detector.delay` before this one.
     """
     return _step(detector, state, pictures.checked(frame), jnp.asarray(learn, bool))
 
@@ -121,7 +138,17 @@ def step(
 def scan(
     detector: Detector, state: State, frames: Any, learn: Any = True
 ) -> tuple[State, Detection]:
-    """`step` over the leading axis of `frames`, with the results stacked."""
+    """Run `step` over a stack of frames, in one `lax.scan`.
+
+    Args:
+        detector: the settings, such as `jaxbg.presets.default()`.
+        state: what has been learnt, from `init`, `fit`, `load` or an earlier call.
+        frames: frames as for `step`, stacked on a leading axis.
+        learn: whether to learn: a flag, or an (H, W) array of flags.
+
+    Returns:
+        The final `State`, and one `Detection` whose fields are stacked over time.
+    """
     return _scan(detector, state, pictures.checked(frames, 1), jnp.asarray(learn, bool))
 
 

@@ -31,6 +31,13 @@ def fit(detector: Detector, frames: Iterable[Any]) -> State:
 
     A model with a batch estimate gets that, which needs all the frames in memory at once. Any
     other learns them in order. The threshold learns from the model's scores on the same frames.
+
+    Args:
+        detector: the settings, such as `jaxbg.presets.default()`.
+        frames: an iterable of frames that show only background.
+
+    Returns:
+        The `State` after them.
     """
     learner, start = detector.replace(admission=Admission()), None
     if isinstance(detector.model, FitsInBatch):

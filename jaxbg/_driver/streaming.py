@@ -91,10 +91,20 @@ def stream(
     learn: Any = True,
     chunk: int | None = None,
 ) -> Stream:
-    """Run a detector over any iterable of frames, from `state` if one is given.
+    """Run a detector over any iterable of frames, in constant memory.
 
-    The caller's state stays valid. `chunk` is how many frames are read before any is scored:
-    give 1 for a live source. If the source raises, the results so far come first.
+    The caller's state stays valid. If the source raises, the results so far come first.
+
+    Args:
+        detector: the settings, such as `jaxbg.presets.default()`.
+        frames: any iterable of frames as for `step`, all of one size.
+        state: where to start. By default, nothing has been learnt.
+        learn: whether to learn: a flag, or an (H, W) array of flags.
+        chunk: how many frames are read before any is scored. Give 1 for a live source.
+
+    Returns:
+        An iterator with one `Detection` of NumPy arrays for each frame. Its `state` attribute is a
+        copy of the state after all the frames read so far.
     """
     return Stream(detector, frames, state, learn, chunk)
 

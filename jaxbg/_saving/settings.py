@@ -16,7 +16,12 @@ FORMAT = "jaxbg settings"
 
 
 def save_settings(path: str | Path, detector: Detector) -> None:
-    """Write `detector` as JSON. Per-pixel maps go in `maps_path(path)`."""
+    """Write a detector as JSON that people can edit.
+
+    Args:
+        path: the `.json` file. Per-pixel maps go in an `.npz` beside it.
+        detector: the detector to describe.
+    """
     path = Path(path)
     description, maps = encode(detector)
     if maps:
@@ -28,7 +33,15 @@ def save_settings(path: str | Path, detector: Detector) -> None:
 
 
 def load_settings(path: str | Path) -> Detector:
-    """The detector that `save_settings` wrote. Entries that are left out take their defaults."""
+    """Read what `save_settings` wrote in any release.
+
+    Args:
+        path: the `.json` file.
+
+    Returns:
+        The `Detector`. An entry that is left out takes the default that it had in the file's
+        format.
+    """
     path = Path(path)
     with naming_file(path):
         try:

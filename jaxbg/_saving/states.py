@@ -19,7 +19,13 @@ FORMAT = "jaxbg state"
 
 
 def save(path: str | Path, detector: Detector, state: State) -> None:
-    """Write both to `path`. An earlier file there stays whole until the new one is."""
+    """Write a detector and its state. An earlier file there stays whole until the new one is.
+
+    Args:
+        path: the file, by custom a `.npz`.
+        detector: the detector that made the state.
+        state: its state, for one camera or batched over several.
+    """
     description, maps = encode(detector)
     header = migrations.header(FORMAT, description)
     arrays = {"header": np.array(json.dumps(header).encode()), **maps}
@@ -30,7 +36,14 @@ def save(path: str | Path, detector: Detector, state: State) -> None:
 
 
 def load(path: str | Path) -> tuple[Detector, State]:
-    """The detector and state that `save` wrote. Import any class of your own in them first."""
+    """Read what `save` wrote in any release. Import any class of your own in it first.
+
+    Args:
+        path: the state file.
+
+    Returns:
+        The `Detector` and the `State`.
+    """
     path = Path(path)
     with naming_file(path):
         arrays = read_arrays(path)

@@ -45,6 +45,16 @@ def suitability(
 
     The positives are up to `draws` of a pixel's own measurements, spread over the second half.
     The negatives are `draws` measurements from random places and times in the whole clip.
+
+    Args:
+        detector: the settings, such as `jaxbg.presets.default()`.
+        frames: frames that show only background.
+        pixels: the (x, y) at which whole curves are wanted.
+        draws: how many positives and negatives each pixel gets.
+        seed: the seed of the negatives.
+
+    Returns:
+        A `Suitability`, with the areas, curves and maps.
     """
     frames = fitting.stacked(frames)
     half, history = len(frames) // 2, detector.features.history

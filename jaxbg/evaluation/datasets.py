@@ -51,7 +51,16 @@ class Clip:
 
 
 def from_arrays(frames: Any, truth: Any = None, name: str = "clip") -> Clip:
-    """A clip from a sequence of frames. `truth` has a mask for each, or is `{index: mask}`."""
+    """Make a clip from frames in memory.
+
+    Args:
+        frames: a list or array of frames.
+        truth: a mask for each frame, or `{index: mask}`.
+        name: what reports call it.
+
+    Returns:
+        The `Clip`.
+    """
     if not hasattr(frames, "__len__") or not len(frames):
         raise JaxbgError("frames must be a list or array, not empty: they are read more than once")
     if truth is not None and not isinstance(truth, Mapping) and len(truth) != len(frames):
@@ -76,7 +85,15 @@ def from_arrays(frames: Any, truth: Any = None, name: str = "clip") -> Clip:
 
 
 def from_scene(scene: Scene, name: str = "scene") -> Clip:
-    """A generated scene, scored from when its objects may first appear."""
+    """Make a clip from a generated scene, scored from when its objects may first appear.
+
+    Args:
+        scene: one of `jaxbg.evaluation.scenes`.
+        name: what reports call it.
+
+    Returns:
+        The `Clip`.
+    """
     truth = masks.LazyMasks(
         range(scene.clean, len(scene)), lambda i: masks.as_labels(scene[i][1], name)
     )
@@ -90,7 +107,17 @@ def from_video(
     scale: float = 1.0,
     first_number: int | None = None,
 ) -> Clip:
-    """A video or a folder of pictures, and a folder of masks for some or all of its frames."""
+    """Make a clip from a video or a folder of pictures.
+
+    Args:
+        path: the video or folder.
+        truth: a folder of masks for some or all of the frames.
+        scale: the factor by which frames are resized. Truth keeps its size.
+        first_number: the number in the name of the first frame's mask.
+
+    Returns:
+        The `Clip`.
+    """
     if is_url(os.fspath(path)):
         raise JaxbgError("a live source cannot be read twice: record it to a file first")
     recording = Recording(path, scale=scale)
@@ -110,7 +137,15 @@ def from_video(
 
 
 def from_cdnet(folder: PathLike, *, scale: float = 1.0) -> Clip:
-    """A folder with `input`, `groundtruth` and, to score only some frames, `temporalROI.txt`."""
+    """Make a clip from a folder in CDnet's format.
+
+    Args:
+        folder: it holds `input`, `groundtruth` and, to score only some frames, `temporalROI.txt`.
+        scale: the factor by which frames are resized. Truth keeps its size.
+
+    Returns:
+        The `Clip`.
+    """
     folder = Path(folder)
     clip = from_video(folder / "input", folder / "groundtruth", scale=scale)
     span = folder / "temporalROI.txt"
@@ -126,7 +161,15 @@ def from_cdnet(folder: PathLike, *, scale: float = 1.0) -> Clip:
 
 
 def find_clips(root: PathLike, *, scale: float = 1.0) -> list[Clip]:
-    """Every clip in CDnet's format at or below `root`. Its category is its parent folder."""
+    """Find every clip in CDnet's format. Its category is its parent folder.
+
+    Args:
+        root: the folder at or below which to look.
+        scale: the factor by which frames are resized. Truth keeps its size.
+
+    Returns:
+        A list of `Clip`s.
+    """
     if not Path(root).exists():
         raise JaxbgError(f"{root}: no such file or folder")
     clips: dict[str, Clip] = {}

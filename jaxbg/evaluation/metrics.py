@@ -27,6 +27,8 @@ class Measures(NamedTuple):
 
 
 class Counts(NamedTuple):
+    """Pixels by their truth and their mask. `measures()` gives CDnet's seven measures."""
+
     true_positives: int
     false_positives: int
     false_negatives: int
@@ -71,7 +73,15 @@ class Confusion(NamedTuple):
 
 
 def count(masks: Iterable[ArrayLike], truths: Iterable[ArrayLike]) -> Counts:
-    """The counts over a whole clip, a frame at a time. It uses NumPy, so it is not for `jit`."""
+    """Count hits and errors a frame at a time. It uses NumPy, so it is not for `jit`.
+
+    Args:
+        masks: boolean masks.
+        truths: booleans or CDnet's labels, one for each mask.
+
+    Returns:
+        The `Counts` over all of them.
+    """
     return total(_cases(*map(np.asarray, pair)) for pair in zip(masks, truths, strict=True))
 
 

@@ -19,13 +19,29 @@ _COLOURS = np.array([[UNSCORED, UNSCORED], [REJECTION, FALSE_ALARM], [MISS, HIT]
 
 
 def error_picture(mask: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """RGB: hits white, false alarms orange, misses blue and unscored pixels grey."""
+    """Draw hits white, false alarms orange, misses blue and unscored pixels grey.
+
+    Args:
+        mask: a boolean mask.
+        truth: booleans or CDnet's labels.
+
+    Returns:
+        An 8-bit RGB picture.
+    """
     foreground, background = classes(truth, mask.shape)
     return _COLOURS[2 * foreground + background, mask.astype(np.uint8)]
 
 
 def curves_figure(curves: Mapping[str, Curves], title: str = "") -> Figure:
-    """ROC and precision-recall curves side by side, one line for each name."""
+    """Plot ROC and precision-recall curves side by side.
+
+    Args:
+        curves: the curves by the name of their line.
+        title: the figure's title.
+
+    Returns:
+        A Matplotlib figure.
+    """
     figure = Figure(figsize=(10, 4.4), layout="constrained")
     roc, precision_recall = figure.subplots(1, 2)
     for curve in curves.values():

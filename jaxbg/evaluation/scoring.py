@@ -42,7 +42,16 @@ class Score(NamedTuple):
 
 
 def evaluate(detector: Detector, clip: Clip, *, curves: bool = False) -> Score:
-    """Score a detector on a clip. `curves` also sweeps a threshold over its margin."""
+    """Score a detector on a clip.
+
+    Args:
+        detector: the settings, such as `jaxbg.presets.default()`.
+        clip: from `jaxbg.evaluation.datasets`.
+        curves: whether to sweep a threshold over the margin too.
+
+    Returns:
+        A `Score`, with the `counts`, their `measures` and any `curves`.
+    """
     if not clip.truth:
         raise JaxbgError(f"{clip.title}: no frame has truth")
     return score(itertools.islice(detect(detector, clip), max(clip.truth) + 1), curves=curves)

@@ -20,7 +20,7 @@ _SOBEL_GAIN = 3 / 16
 
 
 class ColourAndFlow(Features):
-    """A dict of blocks by name. Grey video has no `chroma`."""
+    """Mittal and Paragios's Eq. 8 and 9: a dict of blocks by name. Grey video has no `chroma`."""
 
     noise: Setting = setting(2.0, "σ: the sensor's noise, levels", low=0.05, high=255)
     sway: Setting = setting(0.3, "how far the background shifts by chance, px", low=0, high=10)

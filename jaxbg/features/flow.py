@@ -124,7 +124,16 @@ def _inside(flow: FlowPlanes) -> Array:
 
 
 def optical_flow(first: Any, second: Any, settings: BayesianFlow | None = None) -> OpticalFlow:
-    """The flow from one frame to the next, with its covariance."""
+    """Estimate the flow between two frames, by Mittal and Paragios's Eq. 7 at several scales.
+
+    Args:
+        first: a frame, on whose pixels the flow sits.
+        second: the next frame, of the same size.
+        settings: the estimator's constants.
+
+    Returns:
+        A named tuple. `mean` is (H, W, 2), x then y in pixels, and `covariance` is (H, W, 2, 2).
+    """
     first, second = frames.checked(first), frames.checked(second)
     if first.shape[:2] != second.shape[:2]:
         sizes = " and ".join(frames.describe(frame.shape) for frame in (first, second))

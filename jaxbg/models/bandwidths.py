@@ -22,8 +22,12 @@ _LEAST_DENSITY = 1e-30
 
 
 class VariableBandwidth(ColourWindow):
-    """The score is −log f(m), f(m) = 1/n Σᵢ N(m − xᵢ; (hᵢ² + noise²) I), with hᵢ by `rule`:
+    """The score is −log f(m), f(m) = 1/n Σᵢ N(m − xᵢ; (hᵢ² + noise²) I), over colour.
 
+    Mittal and Paragios name these rules in their §2:
+
+    | `rule` | hᵢ |
+    |---|---|
     | `kth_nearest` | `scale` × the distance from m to its k-th nearest sample (balloon)           |
     | `breiman`     | `scale` × the distance from xᵢ to its k-th nearest other sample              |
     | `abramson`    | `scale` × `pilot` × √(g / f̃(xᵢ)): f̃ has bandwidth `pilot`, geometric mean g |

@@ -34,6 +34,7 @@ class Gaps(NamedTuple):
 class Elgammal(ColourWindow, FitsInBatch):
     """The score is −log f(m), f(m) = 1/n Σᵢ Πⱼ N(mⱼ − xᵢⱼ; σⱼ² + noise²), σ = median / (0.68 √2).
 
+    This is Elgammal, Harwood and Davis's estimate (ECCV 2000).
     The median is that of the absolute differences between consecutive measurements: `fit` finds
     it exactly and `update` tracks it. On a whole image, a pixel gets the best of its scores under
     the models within `reach`, which suppresses what has only moved a little.

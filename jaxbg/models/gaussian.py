@@ -16,8 +16,10 @@ from jaxbg.models.moments import Misfit, MomentModel, Moments, Running
 
 
 class Gaussian(MomentModel, LearnsBackground):
-    """The score is (m − μ)ᵀ Σ⁻¹ (m − μ), where Σ depends on `covariance`:
+    """The score is (m − μ)ᵀ Σ⁻¹ (m − μ), as in Pless et al.
 
+    | `covariance` | Σ |
+    |---|---|
     | `none`      | I, so the score is in levels² (§2.2)                   |
     | `spherical` | (σ² + noise²) I, σ² the entries' mean variance (§2.3)  |
     | `full`      | the covariance + noise² I (§2.4)                       |

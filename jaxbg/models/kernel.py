@@ -27,7 +27,9 @@ _LEAST_TOTAL = 1e-18
 
 
 class KernelDensity(PackedWindow[Blocks], DrawsSamples, LearnsBackground):
-    """The score is −log f(x), where f(x) = 1/n Σᵢ N(x − xᵢ; H) and H is block diagonal:
+    """The score is −log f(x), where f(x) = 1/n Σᵢ N(x − xᵢ; H) and H is block diagonal.
+
+    This is Mittal and Paragios's estimate (their §2):
 
     | `estimator`    | H, before each block's bandwidth scales it |
     |----------------|--------------------------------------------|

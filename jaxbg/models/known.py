@@ -15,8 +15,9 @@ _DARKEST = 16.0
 
 
 class KnownIntensity(Model[Vector, Vector], LearnsBackground):
-    """The score is ‖m − background‖² / σ². A channel that is not given is the first frame's.
+    """The score is ‖m − background‖² / σ² (Pless et al., §2.1).
 
+    A channel that is not given is the first frame's.
     In `hsv`, m is (255 S cos H, 255 S sin H, `value` · V), because hue is an angle.
     """
 

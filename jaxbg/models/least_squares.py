@@ -50,14 +50,20 @@ class LeastSquares(MomentModel):
 
 
 class LinearPrediction(LeastSquares, LearnsBackground):
-    """The score is (I(t) − Î(t))², where Î(t) − Ī = Σ aᵢ (I(t − i) − Īᵢ) (§2.7)."""
+    """The score is (I(t) − Î(t))², where Î(t) − Ī = Σ aᵢ (I(t − i) − Īᵢ).
+
+    This is §2.7 of Pless et al.
+    """
 
     def background(self, state: Running, measurement: Any) -> Vector:
         return state.moments.mean[-1:]
 
 
 class ConstantFlow(LeastSquares, LearnsFlow):
-    """The score is (Ix u + Iy v + It)², for the (u, v) that fits the pixel's past best (§2.6)."""
+    """The score is (Ix u + Iy v + It)², for the (u, v) that fits the pixel's past best.
+
+    This is §2.6 of Pless et al.
+    """
 
     def point(self, measurement: Jet) -> Vector:
         return measurement.x, measurement.y, measurement.t

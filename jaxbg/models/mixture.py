@@ -66,6 +66,7 @@ class MixtureState(NamedTuple):
 class Mixture(Model[MixtureState], FitsInBatch, LearnsBackground, LearnsFlow, LearnsResidual):
     """Several of `component`, scored by the one that fits best or by the mixture's −log density.
 
+    This is §2.5 of Pless et al.
     `fit` is batch EM. `update` is stepwise EM in constant memory: each measurement is shared out
     by its responsibilities, with the step n^−decay, or the component's `rate` if that is larger.
     """

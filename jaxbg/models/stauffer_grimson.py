@@ -15,6 +15,7 @@ from jaxbg.models.moments import Moments, next_gain
 class StaufferGrimson(Model[MixtureState, Vector], LearnsBackground):
     """The score is ‖m − μ‖² / σ² for each channel, to the nearest background component.
 
+    This is Stauffer and Grimson's mixture (CVPR 1999).
     Components rank by weight / σ, and the background is the first of them that together weigh
     `background_weight`. A measurement moves the first that it matches, by α / weight. If it
     matches none, it replaces the last.

@@ -39,6 +39,7 @@ class SubspaceState(NamedTuple):
 class Subspace(ImageModel[SubspaceState, Pictures], FitsInBatch, LearnsBackground):
     """The score is a pixel's squared prediction error over its usual one, for `TwoPictures`.
 
+    This is the model of Monnet, Mittal, Paragios and Ramesh (ICCV 2003).
     A block is its mean plus a few principal components, whose coefficients follow a first-order
     vector autoregression. `update` is incremental PCA without a covariance (Weng's CCIPCA).
     """

@@ -41,6 +41,14 @@ PRESETS: dict[str, Callable[[], Detector]] = {
 
 
 def named(name: str) -> Detector:
+    """Look up a preset.
+
+    Args:
+        name: one of those that `jaxbg models` lists.
+
+    Returns:
+        Its detector.
+    """
     if name not in PRESETS:
         raise JaxbgError(f"unknown model '{name}': {suggest(name, PRESETS)}")
     return PRESETS[name]()

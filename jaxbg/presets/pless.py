@@ -16,7 +16,12 @@ from jaxbg.presets.plain import plain
 def known_intensity(background: Any = None, space: str = "rgb") -> Detector:
     """The distance from a given colour or picture, or else from the first frame.
 
-    `background` is a frame, or one level or (R, G, B) from 0 to 255. `space` is "rgb" or "hsv".
+    Args:
+        background: a frame, or one level or (R, G, B) from 0 to 255.
+        space: where colours are compared: "rgb" or "hsv".
+
+    Returns:
+        The detector.
     """
     model = KnownIntensity(space=space)
     if background is not None:

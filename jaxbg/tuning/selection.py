@@ -16,7 +16,14 @@ _ANY_FRAME = jax.ShapeDtypeStruct((32, 32, 3), jnp.uint8)
 
 
 def float_settings(detector: Detector) -> list[str]:
-    """The dotted path of every setting that has a gradient."""
+    """The settings that have a gradient.
+
+    Args:
+        detector: any detector.
+
+    Returns:
+        Their dotted paths.
+    """
     entries = parts.settings(detector).items()
     return [path for path, (value, spec) in entries if not spec.is_static and value is not None]
 
@@ -25,6 +32,12 @@ def direct_settings(detector: Detector) -> list[str]:
     """The settings that turn a given score into a margin: levels and clean-up strengths.
 
     They are the cheap ones to tune, because scores can be cached while they change.
+
+    Args:
+        detector: any detector.
+
+    Returns:
+        Their dotted paths.
     """
     # Maps are tied to one frame size, and the answer is not.
     plain = jax.tree.map(jnp.mean, detector)

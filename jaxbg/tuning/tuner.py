@@ -64,6 +64,9 @@ def tune(
         cache_bytes: the most that a cache of scores takes, and the most that kept frames take.
         seed: of the order in which cached frames are drawn.
         progress: called with what is being done, and the best result so far.
+
+    Returns:
+        A `Tuning`, with the `detector` found and its counts `before` and `after`.
     """
     clips = [clips] if isinstance(clips, Clip) else list(clips)
     if not clips or not all(isinstance(clip, Clip) for clip in clips):

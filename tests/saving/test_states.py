@@ -55,10 +55,6 @@ def test_a_kill_during_a_save_leaves_the_earlier_file(path):
     path.write_bytes(KEPT.read_bytes())
     program = f"""
 import os, numpy, jaxbg
-
-pytestmark = pytest.mark.usefixtures("quick_compilation")
-KEPT = FORMAT_1 / "fast.npz"
-KEPT = FORMAT_1 / "fast.npz"
 def dying(file, **arrays):
     file.write(b"PK half a file"); file.flush(); os.kill(os.getpid(), 9)
 numpy.savez = dying

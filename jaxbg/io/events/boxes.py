@@ -20,10 +20,19 @@ class Box(NamedTuple):
 
 
 def find_boxes(mask: np.ndarray, min_area: float = 0, size: Size | None = None) -> list[Box]:
-    """A box for each 8-connected object, in the pixels of a frame of `size` (width, height).
+    """Find the 8-connected objects in a mask.
 
     It joins runs of pixels rather than pixels, which on HD masks is several times faster than
     `scipy.ndimage.label` and `find_objects`.
+
+    Args:
+        mask: an (H, W) array of flags.
+        min_area: smaller objects are left out.
+        size: the width and height of the frame whose pixels the result counts in. By default, the
+            mask's.
+
+    Returns:
+        A `Box` for each object.
     """
     width, height = size_of(mask)
     stride = width + 1  # A blank column parts the rows.

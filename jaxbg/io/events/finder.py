@@ -166,7 +166,15 @@ class EventFinder:
 def find_events(
     masks: Iterable[tuple[Frame, np.ndarray]], rules: EventRules | None = None
 ) -> Iterator[Event]:
-    """The events in frames and their masks, such as a `Watch` yields."""
+    """Find the events in a recording.
+
+    Args:
+        masks: each `Frame` and its mask, as a `Watch` yields them.
+        rules: what counts as an event.
+
+    Returns:
+        An iterator that gives each `Event` as soon as it is over.
+    """
     finder = EventFinder(rules)
     try:
         for frame, mask in masks:

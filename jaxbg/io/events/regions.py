@@ -16,7 +16,16 @@ written as "0,0 640,0 320,400". All are in source pixels."""
 
 
 def region_mask(region: Region, size: Size) -> np.ndarray:
-    """`region` as a boolean mask for frames of `size` (width, height)."""
+    """Draw a region.
+
+    Args:
+        region: a mask picture whose white is watched, a boolean mask, or a polygon's corners, as in
+            "0,0 640,0 320,400".
+        size: the frames' width and height.
+
+    Returns:
+        An (H, W) array of flags.
+    """
     name = f"the region {region}" if isinstance(region, str | Path) else "the region"
     if isinstance(region, str) and re.fullmatch(r"[-\d\s.,;()\[\]]*", region):
         mask = _polygon(re.findall(r"-?\d+\.?\d*", region), size, name)

@@ -40,6 +40,8 @@ class Timestamp(NamedTuple):
 
 
 class Frame(NamedTuple):
+    """One frame of a `Recording`. `at` holds its source, number and time."""
+
     pixels: np.ndarray
     """What the detector sees: scaled, with its levels mapped."""
     at: Timestamp
@@ -165,8 +167,13 @@ def _warn_of_sliver(source: Source, pixels: np.ndarray) -> None:
 
 
 def read_frames(inputs: Inputs, **options: Any) -> Iterator[np.ndarray]:
-    """Yield the frames of a video, picture folder or camera as `(H, W)` or `(H, W, 3)` arrays.
+    """Read a video, a picture folder or a camera.
 
-    It takes the options of `Recording`, such as `scale`, `start` and `end`.
+    Args:
+        inputs: as for `jaxbg.io.Recording`.
+        **options: those of `Recording`, such as `scale`, `start` and `end`.
+
+    Returns:
+        An iterator of (H, W) or (H, W, 3) RGB arrays.
     """
     return (frame.pixels for frame in Recording(inputs, **options))

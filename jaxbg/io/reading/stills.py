@@ -44,7 +44,14 @@ def _page_pixels(page: tifffile.TiffPage, name: object) -> np.ndarray:
 
 
 def read_picture(path: str | Path) -> np.ndarray:
-    """One picture file as a grey or RGB array, upright and at its full depth."""
+    """Read one picture file, upright and at its full depth.
+
+    Args:
+        path: a PNG, JPEG, BMP, TIFF, WebP, PGM or PPM file.
+
+    Returns:
+        An (H, W) or (H, W, 3) RGB array.
+    """
     path = Path(path)
     with _decoding(path):
         if is_tiff(path):

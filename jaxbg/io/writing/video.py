@@ -30,7 +30,15 @@ _TINT = (255, 0, 255)
 
 
 def overlay(frame: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """`frame` as 8-bit RGB, tinted magenta under `mask`, which may be of another size."""
+    """Tint a frame magenta under a mask.
+
+    Args:
+        frame: any frame.
+        mask: an array of flags, which may be of another size.
+
+    Returns:
+        The picture, as 8-bit RGB.
+    """
     picture = Image.fromarray(to_rgb8(np.asarray(frame)))
     half_opaque = resize(np.asarray(mask, bool), picture.size) * np.uint8(128)
     picture.paste(_TINT, mask=Image.fromarray(half_opaque))
