@@ -47,12 +47,17 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 
 def _cache_compiled_programs() -> None:
     """JAX reads these when it is imported; the user's own values win."""
+    wanted: dict[str, object] = {"JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": 0}
     # The cap evicts entries, so it is not put on a folder that other programs may share.
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         folder = platformdirs.user_cache_path("jaxbg") / "compiled"
-        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
-        os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(CACHE_BYTES))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+        wanted["JAX_COMPILATION_CACHE_DIR"] = str(folder)
+        wanted["JAX_COMPILATION_CACHE_MAX_SIZE"] = CACHE_BYTES
+    for name, value in wanted.items():
+        if name not in os.environ:
+            os.environ[name] = str(value)
+            if "jax" in sys.modules:  # A user's script has imported it for a model of their own.
+                sys.modules["jax"].config.update(name.lower(), value)
 
 
 def report(error: JaxbgError | OSError, scale: float = 1.0) -> None:
