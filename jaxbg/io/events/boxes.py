@@ -1,4 +1,4 @@
-"""The objects in a mask, as boxes."""
+"""The connected parts of a mask, as boxes or as a number for each pixel."""
 
 from typing import NamedTuple
 
@@ -35,10 +35,7 @@ def find_boxes(mask: np.ndarray, min_area: float = 0, size: Size | None = None) 
         A `Box` for each object.
     """
     width, height = size_of(mask)
-    stride = width + 1  # A blank column parts the rows.
-    line = np.zeros(height * stride + 1, bool)
-    line[1:].reshape(height, stride)[:, :width] = mask
-    starts, ends = np.flatnonzero(line[1:] != line[:-1]).reshape(-1, 2).T
+    starts, ends, stride = _runs(mask)
     if not starts.size:
         return []
     count, labels = _join_runs(starts, ends, stride)
@@ -57,6 +54,24 @@ def find_boxes(mask: np.ndarray, min_area: float = 0, size: Size | None = None) 
     area = np.bincount(labels, ends - starts) * source_width * source_height / mask.size
     table = np.column_stack([left, top, right - left, bottom - top, area.round().astype(int)])
     return [Box(*row) for row in table[area >= min_area].tolist()]
+
+
+def part_numbers(mask: np.ndarray) -> np.ndarray:
+    """The 8-connected part of each set pixel, from 0, in the order of `picture[mask]`."""
+    starts, ends, stride = _runs(mask)
+    if not starts.size:
+        return np.zeros(0, int)
+    return np.repeat(_join_runs(starts, ends, stride)[1].astype(int), ends - starts)
+
+
+def _runs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """Where runs of set pixels start and end, with the rows laid in a line, and a row's stride."""
+    width, height = size_of(mask)
+    stride = width + 1  # A blank column parts the rows.
+    line = np.zeros(height * stride + 1, bool)
+    line[1:].reshape(height, stride)[:, :width] = mask
+    starts, ends = np.flatnonzero(line[1:] != line[:-1]).reshape(-1, 2).T
+    return starts, ends, stride
 
 
 def _join_runs(starts: np.ndarray, ends: np.ndarray, stride: int) -> tuple[int, np.ndarray]:
