@@ -33,6 +33,11 @@ _COLUMNS = {
     "roc_area": ("ROC area", ".4f"),
     "average_precision": ("PR area", ".4f"),
     "best_f_measure": ("Best F", ".4f"),
+    "object_recall": ("Found", ".3f"),
+    "small_object_recall": ("Small", ".3f"),
+    "medium_object_recall": ("Medium", ".3f"),
+    "large_object_recall": ("Large", ".3f"),
+    "false_blobs_per_frame": ("Blobs", ".2f"),
 }
 
 
@@ -100,7 +105,7 @@ def run(args: argparse.Namespace) -> None:
             folder /= Path(name).stem
         reports[name] = _report(name, contender, clips, folder, args)
     document = {"models": reports} if len(reports) > 1 else reports[name]
-    text = json.dumps(_without_nan(document), indent=2)
+    text = json.dumps(without_nan(document), indent=2)
     print(text if args.json else "\n\n".join(map(_table, reports.values())))
     if args.output:
         with replacing(args.output / "scores.json") as file:
@@ -177,15 +182,15 @@ def _table(report: dict[str, Any]) -> str:
         rows["overall"] = report["overall"]
     shown = [name for name in _COLUMNS if name in report["overall"]]
     return tabulate(
-        [[title, *(_without_nan(row[name]) for name in shown)] for title, row in rows.items()],
+        [[title, *(without_nan(row[name]) for name in shown)] for title, row in rows.items()],
         headers=[report["model"], *(_COLUMNS[name][0] for name in shown)],
         floatfmt=["", *(_COLUMNS[name][1] for name in shown)],
         missingval="-",
     )
 
 
-def _without_nan(value: Any) -> Any:
+def without_nan(value: Any) -> Any:
     """JSON has no NaN."""
     if isinstance(value, dict):
-        return {key: _without_nan(item) for key, item in value.items()}
+        return {key: without_nan(item) for key, item in value.items()}
     return None if isinstance(value, float) and math.isnan(value) else value

@@ -10,6 +10,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "datasets",
         "metrics",
         "model_plots",
+        "objects",
         "plots",
         "scenes",
         "scoring",

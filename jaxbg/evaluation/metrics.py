@@ -38,14 +38,14 @@ class Counts(NamedTuple):
         hits, false_alarms, misses, rejections = self
         found_nothing = misses > 0 and hits + false_alarms == 0
         return Measures(
-            recall=_ratio(hits, hits + misses),
-            specificity=_ratio(rejections, rejections + false_alarms),
-            false_positive_rate=_ratio(false_alarms, rejections + false_alarms),
-            false_negative_rate=_ratio(misses, hits + misses),
-            percent_wrong=100 * _ratio(false_alarms + misses, sum(self)),
+            recall=ratio(hits, hits + misses),
+            specificity=ratio(rejections, rejections + false_alarms),
+            false_positive_rate=ratio(false_alarms, rejections + false_alarms),
+            false_negative_rate=ratio(misses, hits + misses),
+            percent_wrong=100 * ratio(false_alarms + misses, sum(self)),
             # Left undefined, a clip where nothing is found would raise the mean precision.
-            precision=0.0 if found_nothing else _ratio(hits, hits + false_alarms),
-            f_measure=_ratio(2 * hits, 2 * hits + false_alarms + misses),
+            precision=0.0 if found_nothing else ratio(hits, hits + false_alarms),
+            f_measure=ratio(2 * hits, 2 * hits + false_alarms + misses),
         )
 
 
@@ -94,13 +94,17 @@ def total(many: Iterable[Sequence[int]]) -> Counts:
 
 def _cases(mask: Any, truth: Any) -> list[Any]:
     """The four counts, by the library that `mask` belongs to."""
-    if mask.dtype != bool:
-        raise JaxbgError(f"A mask must be boolean, not {mask.dtype}: try `mask == 255`")
+    check_boolean(mask)
     foreground, background = classes(truth, mask.shape)
     pixels_in = mask.__array_namespace__().count_nonzero
     hits, false_alarms = pixels_in(mask & foreground), pixels_in(mask & background)
     return [hits, false_alarms, pixels_in(foreground) - hits, pixels_in(background) - false_alarms]
 
 
-def _ratio(part: int, whole: int) -> float:
+def check_boolean(mask: Any) -> None:
+    if mask.dtype != bool:
+        raise JaxbgError(f"A mask must be boolean, not {mask.dtype}: try `mask == 255`")
+
+
+def ratio(part: int, whole: int) -> float:
     return part / whole if whole else math.nan

@@ -1,5 +1,6 @@
 """Running a detector over labelled clips, and CDnet's averages of the results."""
 
+import dataclasses
 import itertools
 import math
 import statistics
@@ -16,6 +17,7 @@ from jaxbg.evaluation.curves import Curves, ScoreHistogram
 from jaxbg.evaluation.datasets import Clip
 from jaxbg.evaluation.labels import UNKNOWN
 from jaxbg.evaluation.metrics import Counts, Measures, count, total
+from jaxbg.evaluation.objects import ObjectCounts, count_objects, pooled
 from jaxbg.io.images import Size, resize, size_of
 
 # Frames go in batches, which hides the cost of a compiled call or a change of thread.
@@ -32,9 +34,17 @@ class Result(NamedTuple):
     truth: np.ndarray | None
 
 
-class Score(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Score:
+    """The `counts` of pixels, their `measures`, any `curves`, and the counts of `objects`."""
+
     counts: Counts
     curves: Curves | None = None
+    objects: ObjectCounts = dataclasses.field(default_factory=ObjectCounts)
+
+    def __getitem__(self, index: int) -> Any:
+        # Programs unpack a score as a pair.
+        return (self.counts, self.curves)[index]
 
     @property
     def measures(self) -> Measures:
@@ -50,7 +60,8 @@ def evaluate(detector: Detector, clip: Clip, *, curves: bool = False) -> Score:
         curves: whether to sweep a threshold over the margin too.
 
     Returns:
-        A `Score`, with the `counts`, their `measures` and any `curves`.
+        A `Score`, with the `counts` of pixels, their `measures`, any `curves`, and the counts of
+        `objects`.
     """
     if not clip.truth:
         raise JaxbgError(f"{clip.title}: no frame has truth")
@@ -76,14 +87,15 @@ def recorded(masks: Mapping[int, np.ndarray], clip: Clip) -> Iterator[Result]:
 
 
 def score(results: Iterable[Result], *, curves: bool = False) -> Score:
-    counts, histogram = total([]), ScoreHistogram.empty()
+    counts, objects, histogram = total([]), ObjectCounts(), ScoreHistogram.empty()
     for batch in _labelled_batches(results):
         masks, truths = [result.mask for result in batch], [result.truth for result in batch]
         counts = total([counts, count(masks, truths)])
+        objects = pooled([objects, count_objects(masks, truths)])
         if curves:
             margins = [resize(result.margin, size_of(result.mask)) for result in batch]
             histogram = histogram.add(np.stack(margins), np.stack(truths))
-    return Score(counts, histogram.curves() if curves else None)
+    return Score(counts, histogram.curves() if curves else None, objects)
 
 
 def _labelled_batches(results: Iterable[Result]) -> Iterator[list[Any]]:
@@ -100,17 +112,27 @@ def summary(scores: Mapping[str, Score]) -> dict[str, Any]:
     """Figures for each clip, named "category/clip", then their means by CDnet's rule.
 
     A category is the plain mean of its clips, and "overall" is the plain mean of the categories.
+    Objects are pooled instead, because a clip may have very few of some size.
     """
-    clips = {title: _figures(each) for title, each in scores.items()}
-    members: dict[str, list[dict[str, float]]] = {}
-    for title, figures in clips.items():
-        members.setdefault(title.partition("/")[0], []).append(figures)
-    categories = {category: _mean(rows) for category, rows in members.items()}
+    members: dict[str, list[Score]] = {}
+    for title, each in scores.items():
+        members.setdefault(title.partition("/")[0], []).append(each)
+    means = {name: _mean([_figures(each) for each in group]) for name, group in members.items()}
     return {
-        "overall": _mean(list(categories.values())),
-        "categories": categories,
-        "clips": {title: clips[title] | each.counts._asdict() for title, each in scores.items()},
+        "overall": _mean(list(means.values())) | _object_figures(scores.values()),
+        "categories": {name: means[name] | _object_figures(members[name]) for name in members},
+        "clips": {
+            title: _figures(each)
+            | each.counts._asdict()
+            | _object_figures([each])
+            | each.objects._asdict()
+            for title, each in scores.items()
+        },
     }
+
+
+def _object_figures(scores: Iterable[Score]) -> dict[str, float]:
+    return pooled(each.objects for each in scores).measures()._asdict()
 
 
 def _figures(clip_score: Score) -> dict[str, float]:

@@ -84,9 +84,11 @@ def test_the_table_compares_models(expected, capsys):
     save_settings("blind.json", small_detector(level=1e4))
     assert main(["evaluate", "clips", "--model", "small.json", "blind.json"]) == 0
     small, blind = capsys.readouterr().out.split("\n\n")
-    rows = {line.split()[0]: line.split()[-1] for line in small.splitlines()}
-    assert rows["road/007"] == f"{f_measure(expected['road/007'][1]):.4f}"
-    assert blind.split()[-1] == "0.0000"
+    rows = {line.split()[0]: line.split()[1:] for line in small.splitlines()}
+    assert rows["road/007"][6] == f"{f_measure(expected['road/007'][1]):.4f}"
+    assert rows["small.json"][6:] == ["F", "Found", "Small", "Medium", "Large", "Blobs"]
+    assert rows["road/007"][7:] == ["1.000", "-", "1.000", "1.000", "0.00"]
+    assert blind.split()[-6:] == ["0.0000", "0.000", "-", "0.000", "0.000", "0.00"]
 
 
 def test_a_folder_of_frames_with_sparse_truth_at_half_scale(expected, tmp_path, capsys):
@@ -107,7 +109,9 @@ def test_a_clip_with_no_foreground_is_null_and_stays_out_of_the_mean(tmp_path, c
         save_pictures(tmp_path / "masks" / name, np.where(masks, 255, 127).astype(np.uint8))
     report = evaluate(capsys, tmp_path / "clips", "--masks", tmp_path / "masks")
     assert report["clips"]["clips/empty"]["f_measure"] is None
-    assert report["overall"]["recall"] == 1
+    assert report["clips"]["clips/empty"]["object_recall"] is None
+    assert report["clips"]["clips/empty"]["scored_frames"] == 20
+    assert report["overall"]["recall"] == report["overall"]["object_recall"] == 1
 
 
 @pytest.mark.parametrize(
