@@ -6,14 +6,20 @@ the unscored ones are left out) and a temperature in the margin's units. Lower i
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxbg._base.errors import JaxbgError
 from jaxbg.evaluation.labels import classes
+from jaxbg.evaluation.objects import MIN_AREA
+from jaxbg.io.events.boxes import part_numbers
 
 # Added to pixel counts, so that a stretch with none of a class has a finite loss and gradient.
 _ONE_PIXEL = 1.0
+# A square root has no gradient at 0.
+_ROOT_FLOOR = 1e-12
 
 
 def soft_mask(margin: ArrayLike, temperature: ArrayLike = 1.0) -> Array:
@@ -42,6 +48,68 @@ def f_measure(margin: ArrayLike, truth: ArrayLike, temperature: ArrayLike = 1.0)
     """
     hits, false_alarms, positives, _ = _soft_counts(margin, truth, temperature)
     return (false_alarms + positives - hits) / (hits + false_alarms + positives + _ONE_PIXEL)
+
+
+def pixels_and_objects(
+    margin: ArrayLike,
+    truth: ArrayLike,
+    temperature: ArrayLike = 1.0,
+    *,
+    weights: ArrayLike | None = None,
+) -> Array:
+    """1 − √(F × object F) of the soft mask. In object F, all objects count alike.
+
+    An object is a hit by the share of it that is marked. False alarms count as one false object
+    for each typical object's area, which is the geometric mean. With no objects, the loss is 1 − F.
+
+    Args:
+        margin: margins of shape (..., H, W), such as `Detection.margin`.
+        truth: booleans or CDnet's labels, of the same shape.
+        temperature: the softness of the mask, in the margin's units.
+        weights: `object_weights(truth)`. It is needed only if `truth` is traced, as the
+            arguments of a function under `jit` are.
+
+    Returns:
+        A scalar. Lower is better.
+    """
+    _, false_alarms, _, _ = _soft_counts(margin, truth, temperature)
+    weights = jnp.asarray(object_weights(truth) if weights is None else weights)
+    if weights.shape != jnp.shape(margin):
+        raise JaxbgError(f"Weights of shape {weights.shape} do not fit {jnp.shape(margin)}")
+    hits, objects = jnp.sum(weights * soft_mask(margin, temperature)), weights.sum()
+    # An object's weights add up to 1, so their entropy is the log of its area.
+    log_area = jax.scipy.special.entr(weights).sum() / jnp.maximum(objects, 1)
+    object_f = 2 * hits / jnp.maximum(hits + objects + false_alarms / jnp.exp(log_area), 1)
+    pixel_f = 1 - f_measure(margin, truth, temperature)
+    both = pixel_f * jnp.where(objects > 0, object_f, pixel_f)
+    return 1 - jnp.sqrt(both + _ROOT_FLOOR)
+
+
+def object_weights(truth: ArrayLike, min_area: float = MIN_AREA) -> np.ndarray:
+    """Weights that add up to 1 over each object. It uses NumPy, so it is not for `jit`.
+
+    Args:
+        truth: booleans or CDnet's labels, of shape (..., H, W).
+        min_area: connected parts of the foreground with fewer pixels are not objects.
+
+    Returns:
+        1 / area on each object and 0 elsewhere, in the truth's shape.
+    """
+    if isinstance(truth, jax.core.Tracer):
+        raise JaxbgError(
+            "Objects cannot be found in traced truth: call object_weights(truth) outside `jit`, "
+            "and pass the result to the loss as `weights`"
+        )
+    labels = np.asarray(truth)
+    if labels.ndim < 2:
+        raise JaxbgError(f"Objects need truth of shape (..., H, W), not {labels.shape}")
+    foreground, _ = classes(labels, labels.shape)
+    weights = np.zeros(labels.shape, np.float32)
+    for frame in np.ndindex(labels.shape[:-2]):
+        numbers = part_numbers(foreground[frame])
+        areas = np.bincount(numbers)
+        weights[frame][foreground[frame]] = ((areas >= min_area) / areas)[numbers]
+    return weights
 
 
 def cross_entropy(margin: ArrayLike, truth: ArrayLike, temperature: ArrayLike = 1.0) -> Array:

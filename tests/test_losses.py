@@ -6,6 +6,7 @@ import pytest
 from scipy.special import expit
 
 from jaxbg import losses
+from jaxbg._base.errors import JaxbgError
 from jaxbg.evaluation.labels import LABELS
 from jaxbg.evaluation.metrics import count
 
@@ -53,3 +54,59 @@ def test_only_scored_pixels_have_a_gradient(loss):
 def test_losses_and_gradients_are_finite_when_a_class_is_absent(loss, label, margin):
     value, gradient = jax.value_and_grad(loss)(np.full(4, margin), np.full(4, label), 0.1)
     assert np.isfinite([value, *gradient]).all()
+
+
+def two_objects_and_a_speck():
+    truth = np.zeros((2, 20, 30), np.uint8)
+    truth[0, :10, :10] = truth[1, :4, :4] = truth[1, 10:12, 10:15] = 255
+    truth[:, 18], truth[:, 19] = 85, 170
+    return truth
+
+
+def test_the_object_loss_follows_its_equation():
+    truth = two_objects_and_a_speck()
+    margin = np.random.default_rng(1).normal(size=truth.shape) + 3 * (truth == 255) - 2
+    margin[1] -= 1
+    soft = expit(margin / 0.5)
+    found, alarms = soft[truth == 255], soft[truth == 0].sum()
+    pixel_f = 2 * found.sum() / (found.sum() + alarms + found.size)
+    hits = soft[0, :10, :10].mean() + soft[1, :4, :4].mean()
+    object_f = 2 * hits / (hits + 2 + alarms / np.sqrt(100 * 16))
+    expected = pytest.approx(1 - np.sqrt(pixel_f * object_f), rel=5e-3)
+    assert losses.pixels_and_objects(margin, truth, 0.5) == expected
+    compiled = jax.jit(losses.pixels_and_objects)
+    assert compiled(margin, truth, 0.5, weights=losses.object_weights(truth)) == expected
+    gradient = np.asarray(jax.grad(losses.pixels_and_objects)(margin, truth))
+    np.testing.assert_array_equal(np.sign(gradient), np.select([truth == 0, truth == 255], [1, -1]))
+
+
+def test_the_object_loss_minds_a_small_object_and_a_flood_but_hardly_a_speck():
+    truth = two_objects_and_a_speck()
+
+    def loss(change, margin):
+        margins = np.where(truth == 255, 1.0, -1.0)
+        margins[change] = margin
+        return losses.pixels_and_objects(margins, truth, 0.01)
+
+    speck, corner, small = np.s_[1, 10:12], np.s_[0, :4, :4], np.s_[1, :4, :4]
+    assert loss(speck, -1) < loss(corner, -1) < 0.06 < 0.2 < loss(small, -1) < loss(np.s_[:], 1)
+
+
+@pytest.mark.parametrize("label", [0, 170, 255])
+@pytest.mark.parametrize("margin", [-1e6, 0.0, 1e6])
+@pytest.mark.parametrize("side", [2, 4], ids=["speck", "object"])
+def test_the_object_loss_is_finite_when_a_class_is_absent(side, label, margin):
+    given = np.full((side, side), margin), np.full((side, side), label), 0.1
+    value, gradient = jax.value_and_grad(losses.pixels_and_objects)(*given)
+    assert np.isfinite([value, *gradient.ravel()]).all()
+    if side == 2:
+        assert value == pytest.approx(float(losses.f_measure(*given)), abs=1e-5)
+
+
+def test_the_object_loss_says_what_it_needs():
+    with pytest.raises(JaxbgError, match="object_weights"):
+        jax.jit(losses.pixels_and_objects)(MARGIN, TRUTH)
+    with pytest.raises(JaxbgError, match="do not fit"):
+        losses.pixels_and_objects(MARGIN, TRUTH, weights=losses.object_weights(TRUTH[0]))
+    with pytest.raises(JaxbgError, match="H, W"):
+        losses.pixels_and_objects(MARGIN[0, 0], TRUTH[0, 0])
