@@ -10,13 +10,20 @@ from typing import TYPE_CHECKING
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg.cli import options
-from jaxbg.cli.evaluate import add_first_number
+from jaxbg.cli.evaluate import add_first_number, without_nan
 
 if TYPE_CHECKING:
     from jax import Array
 
     from jaxbg.evaluation.datasets import Clip
     from jaxbg.tuning import Trial, Tuning
+
+_JOINT = "sqrt(F x object F)"
+_OBJECT_COLUMNS = {
+    "object_recall": "Found",
+    "small_object_recall": "Small",
+    "false_blobs_per_frame": "Blobs",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +44,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     labels.add_argument("--background", action="store_true", help="the clips show only background")
     add_first_number(parser)
-    parser.add_argument(
+    aim = parser.add_mutually_exclusive_group()
+    aim.add_argument(
+        "--objects",
+        action="store_true",
+        help="aim at finding objects of every size with few false blobs, as well as at the best F",
+    )
+    aim.add_argument(
         "--false-alarm",
         metavar="RATE",
         type=options.positive,
@@ -84,7 +97,7 @@ def run(args: argparse.Namespace) -> int:
         def show(activity: str, best: Tuning | None) -> None:
             nonlocal result
             if best and (result is None or best.after.detector is not result.after.detector):
-                bar.write(f"validation: {_headline(best.after, args.false_alarm)}")
+                bar.write(f"validation: {_headline(best.after, args)}")
             result = best
             bar.set_description_str(activity)
 
@@ -94,6 +107,7 @@ def run(args: argparse.Namespace) -> int:
                 clips,
                 direct_settings(detector) if args.quick else args.settings,
                 false_alarm=args.false_alarm,
+                objects=args.objects,
                 threshold_map=args.threshold_map,
                 validation=args.validation,
                 progress=show,
@@ -104,7 +118,12 @@ def run(args: argparse.Namespace) -> int:
             status = 128 + signal.SIGINT
 
     save_settings(args.output, result.detector)
-    print(f"\n{_scores(result, clips)}\n\n{_changes(result)}\n")
+    print(f"\n{_scores(result, clips)}\n")
+    if args.objects:
+        print(f"{_object_scores(result, clips)}\n")
+        before, after = (1 - trial.validation_cost for trial in result)
+        print(f"On validation, {_JOINT} went from {before:.4f} to {after:.4f}.\n")
+    print(f"{_changes(result)}\n")
     print(f"{'Stopped early. ' if status else ''}Saved; use it with --model {args.output}")
     return status
 
@@ -134,8 +153,10 @@ def _clips(args: argparse.Namespace) -> list[Clip]:
     ]
 
 
-def _headline(trial: Trial, false_alarm: float | None) -> str:
-    if false_alarm is None:
+def _headline(trial: Trial, args: argparse.Namespace) -> str:
+    if args.objects:
+        return f"{_JOINT} {1 - trial.validation_cost:.4f}"
+    if args.false_alarm is None:
         return f"F {1 - trial.validation_cost:.4f}"
     rates = [counts.measures().false_positive_rate for counts in trial.validation]
     return f"false alarms {sum(rates) / len(rates):.2e}"
@@ -166,6 +187,19 @@ def _scores(result: Tuning, clips: list[Clip]) -> str:
         "after",
     ]
     return tabulate(rows, headers, floatfmt=[".4f"] * 6 + [".2e"] * 2, missingval="-")
+
+
+def _object_scores(result: Tuning, clips: list[Clip]) -> str:
+    from tabulate import tabulate
+
+    rows = []
+    for i, clip in enumerate(clips):
+        for stretch in ("fit", "validation"):
+            pair = [getattr(trial, f"{stretch}_objects")[i].measures() for trial in result]
+            figures = [getattr(each, name) for name in _OBJECT_COLUMNS for each in pair]
+            rows.append([clip.title, stretch, *map(without_nan, figures)])
+    headers = [text for name in _OBJECT_COLUMNS.values() for text in (f"{name} before", "after")]
+    return tabulate(rows, ["Clip", "Stretch", *headers], floatfmt=".3f", missingval="-")
 
 
 def _changes(result: Tuning) -> str:

@@ -1,7 +1,7 @@
 """Gradient descent on cached frames."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -13,7 +13,6 @@ from jax import Array, lax
 from jaxbg._base.xla import compiled
 from jaxbg._driver.detector import Detector
 from jaxbg.tuning.coordinates import Axis, Move
-from jaxbg.tuning.objectives import Loss
 from jaxbg.tuning.replay import Cache, margins
 
 _BATCH = 6
@@ -33,7 +32,7 @@ def descend(
     start: Move,
     bounds: Mapping[str, tuple[float, float]],
     *,
-    loss: Loss,
+    loss: Callable[..., Array],
     whole_cache: bool,
     trust: float,
     rate: float,
@@ -70,7 +69,7 @@ def descend(
 
 @functools.partial(compiled, static_argnums=0)
 def _gradient(
-    loss: Loss,
+    loss: Callable[..., Array],
     move: Move,
     detector: Detector,
     axes: Mapping[str, Axis],
@@ -87,7 +86,8 @@ def _gradient(
         prior = _MAP_PRIOR * sum(jnp.mean(grid**2) for grid in jax.tree.leaves(move.grids))
         prior += trust * _SHIFT_PRIOR * sum(shift**2 for shift in move.shifts.values())
         weighed = held + weights * (margin - held)
-        return loss(weighed, cache.truth[windows], temperature) + prior, margin
+        arguments = {name: stack[windows] for name, stack in cache.loss_arguments.items()}
+        return loss(weighed, cache.truth[windows], temperature, **arguments) + prior, margin
 
     return jax.grad(penalised, has_aux=True)(move)
 

@@ -11,6 +11,8 @@ from jaxbg._base import frames as pictures
 from jaxbg._base.errors import JaxbgError
 from jaxbg.evaluation.datasets import Clip
 from jaxbg.evaluation.labels import FOREGROUND
+from jaxbg.evaluation.objects import MIN_AREA
+from jaxbg.io.events.boxes import find_boxes
 from jaxbg.io.images import resize_labels, size_of
 
 
@@ -25,6 +27,8 @@ class Footage:
     def __init__(self, clip: Clip, first_ready: int, validation: float, budget: int) -> None:
         self._clip = clip
         self.first = pictures.checked(next(iter(clip.frames())))
+        # Truth is scaled to the frames here, and the least object with it.
+        self.min_area = MIN_AREA * math.prod(size_of(self.first)) / math.prod(clip.size)
         labelled = [index for index in clip.truth if index >= first_ready]
         if len(labelled) < 2:
             raise JaxbgError(
@@ -66,6 +70,12 @@ class Footage:
         chosen = np.searchsorted(chances.cumsum(), (np.arange(count) + 0.5) / count * chances.sum())
         weights = 1 / chances[chosen]
         return [self.fit[i] for i in chosen], (weights / weights.mean()).astype(np.float32)
+
+    def has_objects(self) -> bool:
+        """Whether any foreground is more than specks."""
+        return any(
+            find_boxes(self.truth(index) == FOREGROUND, self.min_area) for index in self._showing
+        )
 
     def truth(self, index: int) -> np.ndarray:
         """A frame's labels, at the size of the frames."""

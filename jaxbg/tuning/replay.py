@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 from collections.abc import Generator, Sequence
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbg import losses
 from jaxbg._base import memory
 from jaxbg._base.prefetch import prefetch
 from jaxbg._base.xla import compiled
@@ -23,7 +25,9 @@ from jaxbg._driver.detector import (
     init,
     report,
 )
-from jaxbg.evaluation.metrics import Counts, count, total
+from jaxbg.evaluation.metrics import count, total
+from jaxbg.evaluation.objects import count_objects, pooled
+from jaxbg.evaluation.scoring import Score
 from jaxbg.tuning.footage import Footage
 
 # A labelled frame is cached with those just before it, which clean-up in time needs.
@@ -48,49 +52,66 @@ class Cache(NamedTuple):
     """Snapshots by (window, frame), and the truth of each window's last frame.
 
     `slopes` holds, by path, how much each `excess` grows for a unit step along a setting.
+    `loss_arguments` holds what else the loss takes, by keyword and then by window.
     """
 
     snapshots: Snapshot
     truth: Any
     weights: Any
     slopes: dict[str, Any]
+    loss_arguments: dict[str, Any]
 
 
 class Replay(NamedTuple):
-    fit: Counts
-    validation: Counts
+    fit: Score
+    validation: Score
     cache: Cache
 
 
 class Player:
-    """Runs detectors of one structure over one clip, and caches the same frames each time."""
+    """Runs detectors of one structure over one clip, and caches the same frames each time.
+
+    Objects are counted and weighed only if `objects` is set, since that slows every run.
+    """
 
     def __init__(
-        self, footage: Footage, detector: Detector, slopes: int, budget: int, focus: float = 0
+        self,
+        footage: Footage,
+        detector: Detector,
+        slopes: int,
+        budget: int,
+        focus: float = 0,
+        objects: bool = False,
     ) -> None:
-        self.footage = footage
+        self.footage, self._objects = footage, objects
         state = jax.eval_shape(init, detector, footage.first)
         snapshot = jax.eval_shape(_advance, detector, state, footage.first, True)[2]
         size = CONTEXT * (
             memory.size_in_bytes(snapshot) + slopes * memory.size_in_bytes(snapshot.excess)
         )
+        if objects:
+            size += np.float32().nbytes * math.prod(footage.first.shape[:2])
         windows = max(1, min(budget // size, MOST_WINDOWS, len(footage.fit)))
         self._cached, self._weights = footage.sample(windows, focus)
         self._blank = snapshot
+        truth = np.stack([footage.truth(index) for index in self._cached])
+        arguments = {"weights": losses.object_weights(truth, footage.min_area)} if objects else {}
+        # On the device now, so that all caches share them.
+        self._truth, self._loss_arguments = jax.device_put((truth, arguments))
 
     def replay(self, detector: Detector) -> Replay:
         """Count the hard mask's errors on both stretches, from the clip's first frame."""
         footage = self.footage
         snapshots = self._room_for(self._blank)
-        counts = [total([]), total([])]
+        scores = [Score(total([])), Score(total([]))]
         stretch_of = dict.fromkeys(footage.fit, 0) | dict.fromkeys(footage.validation, 1)
         for index, mask, snapshot in prefetch(self._run(detector, footage.validation[-1]), _AHEAD):
             self._keep(snapshots, index, snapshot)
             if (stretch := stretch_of.get(index)) is not None:
-                counts[stretch] = total([counts[stretch], count([mask], [footage.truth(index)])])
-        truth = np.stack([footage.truth(index) for index in self._cached])
-        fit, validation = counts
-        return Replay(fit, validation, jax.device_put(Cache(snapshots, truth, self._weights, {})))
+                scores[stretch] = self._added(scores[stretch], mask, footage.truth(index))
+        fit, validation = scores
+        cache = Cache(snapshots, self._truth, self._weights, {}, self._loss_arguments)
+        return Replay(fit, validation, jax.device_put(cache))
 
     def excess(self, detector: Detector) -> np.ndarray:
         """The cached frames' `Snapshot.excess` under another detector."""
@@ -98,6 +119,21 @@ class Player:
         for index, _, snapshot in self._run(detector, self._cached[-1]):
             self._keep(excess, index, snapshot.excess)
         return excess
+
+    def rescore(self, detector: Detector, cache: Cache) -> Score:
+        """Count on the cached frames alone, decided again with other direct settings."""
+        score = Score(total([]))
+        for mask, truth in zip(
+            *jax.device_get((_masks(detector, cache), cache.truth)), strict=True
+        ):
+            score = self._added(score, mask, truth)
+        return score
+
+    def _added(self, score: Score, mask: Any, truth: np.ndarray) -> Score:
+        objects = score.objects
+        if self._objects:
+            objects = pooled([objects, count_objects([mask], [truth], self.footage.min_area)])
+        return Score(total([score.counts, count([mask], [truth])]), objects=objects)
 
     def _run(
         self, detector: Detector, last: int
@@ -128,6 +164,21 @@ def _advance(
     state, found = advance(detector, state, frame, jnp.asarray(learn))
     mask = report(detector, state, found).mask
     return state, mask, Snapshot(light, found.score, found.score - level)
+
+
+@compiled
+def _masks(detector: Detector, cache: Cache) -> Array:
+    return margins(detector, cache._replace(slopes={}), {}, jnp.arange(len(cache.truth))) > 0
+
+
+def excess_on_objects(cache: Cache) -> tuple[np.ndarray, np.ndarray]:
+    """`Snapshot.excess` at the cached objects' pixels, and those pixels' weights."""
+    weights, excess = jax.device_get((cache.loss_arguments["weights"], cache.snapshots.excess))
+    windows, rows, columns = where = np.nonzero(weights)
+    # Scores are at the working size.
+    (height, width), (score_height, score_width) = weights.shape[1:], excess.shape[2:]
+    at = windows, -1, rows * score_height // height, columns * score_width // width
+    return excess[at], weights[where]
 
 
 def margins(detector: Detector, cache: Cache, shifts: dict[str, Array], windows: Array) -> Array:

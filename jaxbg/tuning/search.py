@@ -1,9 +1,10 @@
 """Rounds of descent on a cache, each checked by a full re-run."""
 
+import dataclasses
 import math
 import statistics
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,10 +14,11 @@ from jaxbg._base import parts
 from jaxbg._driver.detector import Detector
 from jaxbg.evaluation.labels import FOREGROUND
 from jaxbg.evaluation.metrics import Counts
+from jaxbg.evaluation.objects import ObjectCounts
 from jaxbg.tuning.coordinates import Axis, Move
 from jaxbg.tuning.descent import descend
 from jaxbg.tuning.objectives import Objective
-from jaxbg.tuning.replay import Cache, Player
+from jaxbg.tuning.replay import Cache, Player, excess_on_objects
 from jaxbg.tuning.selection import LEVELS
 
 # A secant spans about a doubling: far enough to see past the noise of hard decisions.
@@ -26,16 +28,30 @@ _RATE = 0.25
 _WORTHWHILE_DESCENT, _WORTHWHILE_ROUND = 0.1, 0.25
 # A detector whose cost is above this may be too far off for a gradient to help.
 _LOST = 0.4
+# The shares of the average object that the levels of a sweep leave unmarked.
+_SWEEP = (0.01, 0.03, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8)
 
 
-class Trial(NamedTuple):
-    """A detector, and its hard mask's counts on each clip's two stretches."""
+@dataclasses.dataclass(frozen=True)
+class Trial:
+    """A detector, and its hard mask's counts on each clip's two stretches.
+
+    The counts of objects are all 0 unless objects were aimed at.
+    """
 
     detector: Detector
     fit: list[Counts]
     validation: list[Counts]
     fit_cost: float
     validation_cost: float
+    fit_objects: Sequence[ObjectCounts] = ()
+    validation_objects: Sequence[ObjectCounts] = ()
+
+    def __getitem__(self, index: int) -> Any:
+        # Programs unpack a trial as these five.
+        return (self.detector, self.fit, self.validation, self.fit_cost, self.validation_cost)[
+            index
+        ]
 
 
 class _Position(NamedTuple):
@@ -67,6 +83,7 @@ class Search:
     ) -> None:
         self._players, self._objective, self._announce = players, objective, announce
         self._direct, self._indirect, self._maps = direct, indirect, maps
+        self._level = next((path for path in LEVELS if path in direct), "")
         self._steps, self._random = steps, np.random.default_rng(seed)
         # The next secant of each setting that has an effect. Its sign is the way to look.
         self._secants = dict.fromkeys(indirect, _SECANT)
@@ -77,6 +94,8 @@ class Search:
         self._here = self._visit(detector)
         if self._here.trial.fit_cost > _LOST:
             self._guess_level()
+        if self._objective.objects:
+            self._sweep_level()
         self._settle(runs=2 if self._indirect else 4)
         for _ in range(rounds):
             cost = self._here.trial.fit_cost
@@ -89,14 +108,31 @@ class Search:
 
     def _guess_level(self) -> None:
         """Far off, the loss is flat. So try the level that marks as many pixels as it should."""
-        detector, caches = self._here.trial.detector, self._here.caches
+        caches = self._here.caches
         share = np.mean([np.mean(cache.truth == FOREGROUND) for cache in caches])
         share += (1 - share) * self._objective.false_alarm
-        if path := next((path for path in LEVELS if path in self._direct), None):
+        if self._level:
             excess = np.concatenate([np.ravel(cache.snapshots.excess[:, -1]) for cache in caches])
-            value, spec = parts.settings(detector)[path]
-            level = np.clip(value + np.quantile(excess, 1 - share), spec.low, spec.high)
-            self._accept(self._visit(parts.replace(detector, {path: level})))
+            self._accept(self._visit(self._raised(np.quantile(excess, 1 - share))))
+
+    def _sweep_level(self) -> None:
+        """Faint objects far under the level give no gradient, so try levels among their scores."""
+        caches = self._here.caches
+        excess, weights = map(np.concatenate, zip(*map(excess_on_objects, caches), strict=True))
+
+        def cached_cost(detector: Detector) -> float:
+            scores = (p.rescore(detector, c) for p, c in zip(self._players, caches, strict=True))
+            return statistics.fmean(map(self._objective.cost, scores))
+
+        if self._level and weights.size:
+            steps = np.quantile(excess, _SWEEP, weights=weights, method="inverted_cdf")
+            self._accept(self._visit(min(map(self._raised, steps), key=cached_cost)))
+
+    def _raised(self, step: Any) -> Detector:
+        """The present detector, with `step` added to its level."""
+        detector = self._here.trial.detector
+        value, spec = parts.settings(detector)[self._level]
+        return parts.replace(detector, {self._level: np.clip(value + step, spec.low, spec.high)})
 
     def _settle(self, runs: int, maps: Sequence[str] = ()) -> None:
         """Tune the direct settings. They change what is learnt, so one descent is not enough."""
@@ -175,8 +211,17 @@ class Search:
 
     def _visit(self, detector: Detector) -> _Position:
         fit, validation, caches = zip(*(p.replay(detector) for p in self._players), strict=True)
-        costs = (statistics.fmean(map(self._objective.cost, each)) for each in (fit, validation))
-        self.trials.append(Trial(detector, list(fit), list(validation), *costs))
+        self.trials.append(
+            Trial(
+                detector,
+                fit=[score.counts for score in fit],
+                validation=[score.counts for score in validation],
+                fit_cost=statistics.fmean(map(self._objective.cost, fit)),
+                validation_cost=statistics.fmean(map(self._objective.cost, validation)),
+                fit_objects=[score.objects for score in fit],
+                validation_objects=[score.objects for score in validation],
+            )
+        )
         self._announce("checked by a full re-run")
         # A threshold's natural unit is how far scores typically lie from it.
         excess = (

@@ -1,5 +1,6 @@
 """`tune`: checks what it is given, runs the search, and picks the result."""
 
+import dataclasses
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ def tune(
     settings: str | Iterable[str] | None = None,
     *,
     false_alarm: float | None = None,
+    objects: bool = False,
     threshold_map: bool = False,
     loss: Loss | None = None,
     validation: float = 0.3,
@@ -56,8 +58,10 @@ def tune(
             from, the threshold's level alone.
         false_alarm: the share of background pixels that the mask may mark. With foreground, misses
             are minimised under this cap; without, it is the target. By default F is maximised.
+        objects: maximise √(F × object F), in which a small object counts as much as a large one.
         threshold_map: give each pixel its own threshold. The result then fits one frame size.
         loss: replaces the smooth loss that is followed, but not the hard count that judges.
+            `jaxbg.losses.pixels_and_objects` is the exception: it implies `objects`.
         validation: the share of each clip's labelled frames, at its end, that is not fitted to.
         rounds: the most times that each indirect setting's effect is measured, by one run each.
         steps: gradient steps between two full re-runs.
@@ -84,7 +88,7 @@ def tune(
         clips = [clip if clip.truth else clip.as_background() for clip in clips]
     footage = [Footage(clip, first_ready, validation, budget) for clip in clips]
     has_foreground = any(each.has_foreground for each in footage)
-    aim = objective(has_foreground, false_alarm, loss)
+    aim = objective(footage, false_alarm, objects, loss)
 
     if settings is None:
         settings = (
@@ -101,7 +105,7 @@ def tune(
     indirect = [path for path in settings if path not in direct]
     focus = 0 if aim.false_alarm else _FOREGROUND_FOCUS
     search = Search(
-        [Player(each, detector, len(indirect), budget, focus) for each in footage],
+        [Player(each, detector, len(indirect), budget, focus, aim.objects) for each in footage],
         aim,
         direct=[path for path in settings if path in direct],
         indirect=indirect,
@@ -126,6 +130,6 @@ def _best(given: Detector, trials: Sequence[Trial]) -> Tuning | None:
     """Of the trials that do no harm on validation, the best over both stretches."""
     if not trials:
         return None
-    before = trials[0]._replace(detector=given)
+    before = dataclasses.replace(trials[0], detector=given)
     harmless = [trial for trial in trials[1:] if trial.validation_cost <= before.validation_cost]
     return Tuning(before, min([before, *harmless], key=lambda t: t.fit_cost + t.validation_cost))

@@ -7,7 +7,14 @@ import pytest
 import jaxbg.tuning
 from jaxbg._saving.settings import load_settings, save_settings
 from jaxbg.cli.main import main
-from tests.evaluation.labelled import passing_square, save_cdnet, save_pictures, small_detector
+from tests.evaluation.labelled import (
+    colour_distance,
+    large_and_small,
+    passing_square,
+    save_cdnet,
+    save_pictures,
+    small_detector,
+)
 
 pytestmark = pytest.mark.usefixtures("quick_compilation")
 
@@ -37,6 +44,18 @@ def test_tuned_settings_are_reported_and_serve_as_a_model(source, capsys):
     printed = capsys.readouterr().out
     assert all(word in printed for word in ("validation", "F before", "threshold.level"))
     assert f_measure("blind.json", capsys) < 0.1 < 0.9 < f_measure("tuned.json", capsys)
+
+
+def test_tuning_for_objects_reports_and_finds_them(capsys):
+    save_settings("high.json", colour_distance(20.0))
+    frames, truth = large_and_small()
+    np.save("mixed.npy", frames)
+    save_pictures(Path("labels"), truth)
+    source = ["mixed.npy", "--truth", "labels"]
+    assert main([*TUNE, *source, "--model", "high.json", "--quick", "--objects"]) == 0
+    printed = capsys.readouterr().out
+    row = next(line for line in printed.partition("Found")[2].splitlines() if "validation" in line)
+    assert row.split()[2:] == ["0.250", "1.000", "0.000", "1.000", "0.000", "0.000"]
 
 
 def test_a_map_goes_beside_the_file_and_fits_one_size(capsys):

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from jaxbg import Detector
+from jaxbg import Detector, presets, replace
 from jaxbg.cleanup import Smoothing
 from jaxbg.features import ColourAndFlow
 from jaxbg.models import KernelDensity
@@ -45,3 +45,28 @@ def save_cdnet(folder, frames, truth, first_scored=11):
     save_pictures(folder / "groundtruth", labels, "gt{:06d}.png")
     (folder / "temporalROI.txt").write_text(f"{first_scored} {len(frames)}\n")
     return labels
+
+
+def large_and_small(length=60, seed=0):
+    """48×120 grey frames and their truth: from frame 10, one plain object and three faint ones.
+
+    The large one has a halo as bright as the small ones, so pixel F is best without either.
+    """
+    frames = 100 + np.random.default_rng(seed).normal(size=(length, 48, 120))
+    truth = np.zeros(frames.shape, bool)
+    for index in range(10, length):
+        left = 13 * index % 40
+        frames[index, :24, left : left + 24] += 20
+        frames[index, 2:22, left + 2 : left + 22] += 60
+        truth[index, 2:22, left + 2 : left + 22] = True
+        for top in (28, 35, 42):
+            small = np.s_[index, top : top + 4, left : left + 4]
+            frames[small] += 20
+            truth[small] = True
+    return frames.round().astype(np.uint8), truth
+
+
+def colour_distance(level):
+    """Learns nothing and cleans nothing. The faint objects score 4, and the plain one 64."""
+    detector = presets.known_intensity(100).replace(cleanup=Smoothing(blur=0, close=0))
+    return replace(detector, {"threshold.level": level})

@@ -121,9 +121,9 @@ def test_a_replay_agrees_with_stream_despite_a_delay_and_a_working_size(budget):
     )
     clip = square_clip(contrast=40)
     footage = Footage(clip, 12, 0.3, budget)
-    replay = Player(footage, detector, 0, 2**30).replay(detector)
-    assert replay.validation == evaluate(detector, clip.labelled_only(footage.validation)).counts
-    assert replay.validation.true_positives > 0
+    replay = Player(footage, detector, 0, 2**30, objects=True).replay(detector)
+    assert replay.validation == evaluate(detector, clip.labelled_only(footage.validation))
+    assert replay.validation.objects.found > 0
     streamed = np.stack([found.margin for found in jaxbg.stream(detector, clip.frames())])
     redone = margins(detector, replay.cache, {}, np.arange(len(footage.fit)))
     np.testing.assert_allclose(redone, streamed[footage.fit], atol=1e-5)
