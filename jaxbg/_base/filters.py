@@ -92,10 +92,18 @@ def fill_blocks(image: Array, factor: int, axes: Sequence[int]) -> Array:
 
 def shrink(image: Array, factor: int) -> Array:
     """The mean of each block of factor × factor pixels."""
+    return _over_blocks(image, factor, lambda phases: functools.reduce(jnp.add, phases) / factor)
+
+
+def peaks(image: Array, factor: int) -> Array:
+    """The greatest value in each block of factor × factor pixels."""
+    return _over_blocks(image, factor, functools.partial(functools.reduce, jnp.maximum))
+
+
+def _over_blocks(image: Array, factor: int, combine: Callable[[list[Array]], Array]) -> Array:
     for axis in (ROWS, COLUMNS) if factor > 1 else ():
         image = materialised(fill_blocks(image, factor, [axis]))
-        phases = [lax.slice_in_dim(image, i, None, factor, axis) for i in range(factor)]
-        image = functools.reduce(operator.add, phases) / factor
+        image = combine([lax.slice_in_dim(image, i, None, factor, axis) for i in range(factor)])
     return materialised(image)
 
 
@@ -119,6 +127,12 @@ def enlarge(image: Array, factor: int, shape: tuple[int, ...]) -> Array:
         merged[axis] *= factor
         image = lax.slice_in_dim(fine.reshape(merged), 0, shape[axis], axis=axis)
     return image
+
+
+def repeat(image: Array, factor: int, shape: tuple[int, ...]) -> Array:
+    """Each pixel as a block of factor × factor, cut to `shape`."""
+    rows = materialised(jnp.repeat(image, factor, COLUMNS))
+    return jnp.repeat(rows, factor, ROWS)[..., : shape[ROWS], : shape[COLUMNS]]
 
 
 def warp(image: Array, right: Array, down: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -9,7 +10,7 @@ from jaxbg._base import filters
 from jaxbg._base.parts import Setting, setting, static
 from jaxbg._base.xla import materialised
 from jaxbg.admission.base import Admission
-from jaxbg.admission.outline import outline_verdict
+from jaxbg.admission.outline import near_verdict, outline_verdict
 
 
 class SelectiveState(NamedTuple):
@@ -34,6 +35,7 @@ class Selective(Admission[SelectiveState]):
     patience: Setting = setting(1500.0, "frames for which an object stays out", low=1, high=1e6)
     haste: Setting = setting(5.0, "frames for which a ghost stays out", low=1, high=1e6)
     outline: Setting = setting(0.1, "the least outline verdict of an object", low=-1, high=1)
+    leeway: Setting = setting(0.0, "verdicts this near `outline` count in part", low=0, high=1)
     loyalty: Setting = setting(4.0, "weight of a pixel's past verdicts", low=0, high=10)
     flicker: Setting = setting(0.0, "weight against alarms that come and go", low=0, high=1e4)
     doubt: Setting = setting(0.0, "patience is at most frames learnt² / this", low=0, high=100)
@@ -47,18 +49,16 @@ class Selective(Admission[SelectiveState]):
     def admit(
         self, state: SelectiveState, margin: Array, alarms: Array, picture: Array
     ) -> tuple[SelectiveState, Array]:
-        # Lone alarms are learnt, or the threshold would never see its own tail.
-        crowding = filters.box((margin > self.sure).astype(jnp.float32), 2)
-        blocked = filters.dilate(crowding, self.guard) > 0.4
-        verdict = outline_verdict(crowding, picture, state.background)
+        region, blocked, verdict = self._regions(margin, picture, state.background)
         credit = state.credit + _CREDIT_RATE * jnp.maximum(verdict - state.credit, 0)
         credit = jnp.where(blocked, credit, _KEPT_WHEN_CLEAR * state.credit)
         alarmed = (alarms > 0).astype(jnp.float32)
         changed = filters.blur(jnp.abs(alarmed - state.alarmed), 2)
         flicker = state.flicker + _FLICKER_RATE * (changed - state.flicker)
-        is_object = verdict + self.loyalty * credit - self.flicker * flicker**2 > self.outline
-        is_object &= crowding.mean() < self.upheaval
-        ageing = 1 / jnp.where(is_object, self.patience, jnp.minimum(self.haste, self.patience))
+        lead = verdict + self.loyalty * credit - self.flicker * flicker**2 - self.outline
+        ghostly = jax.nn.sigmoid(-lead / (self.leeway + 1e-12))
+        ghostly = jnp.where(region.mean() < self.upheaval, ghostly, 1)
+        ageing = jnp.maximum(1 / self.patience, ghostly / self.haste)
         # What a pixel saw for only a moment may itself have been an object.
         ageing = jnp.maximum(ageing, self.doubt / (state.learnt + 1) ** 2)
         age = jnp.where(blocked, jnp.minimum(state.age + ageing, 2), _KEPT_WHEN_CLEAR * state.age)
@@ -67,6 +67,13 @@ class Selective(Admission[SelectiveState]):
         change = jnp.where(admitted, _BACKGROUND_RATE * (picture - state.background), 0)
         learnt, background = state.learnt + admitted, state.background + change
         return SelectiveState(age, credit, learnt, alarmed, flicker, background), admitted
+
+    def _regions(self, margin: Array, picture: Array, background: Array) -> tuple[Array, ...]:
+        """The foreground as a smooth plane, the pixels that it blocks, and its outline verdict."""
+        # Lone alarms are learnt, or the threshold would never see its own tail.
+        crowding = filters.box((margin > self.sure).astype(jnp.float32), 2)
+        blocked = filters.dilate(crowding, self.guard) > 0.4
+        return crowding, blocked, outline_verdict(crowding, picture, background)
 
 
 _CREDIT_RATE, _FLICKER_RATE, _BACKGROUND_RATE, _KEPT_WHEN_CLEAR = 0.02, 0.03, 0.1, 0.9
@@ -78,17 +85,59 @@ class CoarseSelective(Selective):
     cells: int = static(60, "cells along the frame's short side", low=1)
 
     def init(self, picture: Array) -> SelectiveState:
-        return super().init(self._sampled(picture))
+        return super().init(self._colours(picture))
 
     def admit(
         self, state: SelectiveState, margin: Array, alarms: Array, picture: Array
     ) -> tuple[SelectiveState, Array]:
-        cell, (height, width) = filters.block_side(margin.shape, self.cells), margin.shape
-        sampled = map(self._sampled, (margin, alarms, picture))
-        state, admitted = Selective.admit(filters.shrink_maps(self, cell), state, *sampled)
-        rows = materialised(jnp.repeat(jnp.float32(admitted), cell, filters.COLUMNS))
-        return state, jnp.repeat(rows, cell, filters.ROWS)[:height, :width] > 0
+        cell = filters.block_side(margin.shape, self.cells)
+        cells = self._marks(margin), self._sampled(alarms), self._colours(picture)
+        state, admitted = Selective.admit(filters.shrink_maps(self, cell), state, *cells)
+        return state, filters.repeat(jnp.float32(admitted), cell, margin.shape) > 0
+
+    def _marks(self, margin: Array) -> Array:
+        return self._sampled(margin)
+
+    def _colours(self, picture: Array) -> Array:
+        return self._sampled(picture)
 
     def _sampled(self, planes: Array) -> Array:
         cell = filters.block_side(planes.shape[-2:], self.cells)
         return materialised(planes[..., ::cell, ::cell])
+
+
+class Protective(CoarseSelective):
+    """`CoarseSelective` for a clean-up whose smallest marks can be trusted.
+
+    One marked pixel blocks its cell, and a region is judged mostly by its own outline.
+    """
+
+    near: Setting = setting(4.0, "", low=0, high=1000)
+    edge: Setting = setting(0.0, "", low=-1, high=2)
+    gap: Setting = setting(0.8, "", low=0, high=10)
+    restart: Setting = setting(0.3, "", low=0, high=1)
+    steady: Setting = setting(6.0, "", low=0, high=255)
+    calm: Setting = setting(40.0, "", low=0, high=255)
+
+    def init(self, picture):
+        return super().init(picture), self._colours(picture)
+
+    def admit(self, state, margin, alarms, picture):
+        state, recent = state
+        colours = self._colours(picture)
+        change = sum((colours - recent) ** 2) / len(colours)
+        unsteady = change / (change + self.steady**2) / (1 + (self.calm * state.flicker) ** 2)
+        state = state._replace(age=state.age * (1 - self.restart * unsteady))
+        state, admitted = super().admit(state, margin, alarms, picture)
+        return (state, recent + .3 * (colours - recent)), admitted
+
+    def _marks(self, margin: Array) -> Array:
+        return filters.peaks(margin, filters.block_side(margin.shape, self.cells))
+
+    def _colours(self, picture: Array) -> Array:
+        return filters.shrink(picture, filters.block_side(picture.shape[1:], self.cells))
+
+    def _regions(self, margin: Array, picture: Array, background: Array) -> tuple[Array, ...]:
+        region = filters.blur(jnp.float32(margin > self.edge), 1)
+        blocked = jnp.maximum(margin, filters.dilate(margin, self.guard) - self.gap) > self.sure
+        return region, blocked, near_verdict(region, picture, background, self.near)

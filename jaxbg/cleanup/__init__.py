@@ -4,3 +4,4 @@ from jaxbg.cleanup.base import Cleanup as Cleanup
 from jaxbg.cleanup.grouping import Grouping as Grouping
 from jaxbg.cleanup.smoothing import CoarseSmoothing as CoarseSmoothing
 from jaxbg.cleanup.smoothing import Smoothing as Smoothing
+from jaxbg.cleanup.two_scale import TwoScale as TwoScale

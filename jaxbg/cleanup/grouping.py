@@ -41,13 +41,19 @@ class Grouping(Cleanup[GroupingState]):
         return GroupingState(zeros - 1, filters.shrink(zeros, 2))
 
     def apply(self, state: GroupingState, margin: Array) -> tuple[GroupingState, Array]:
+        return self.grouped(state, margin, jnp.zeros(()), jnp.zeros(()))
+
+    def grouped(
+        self, state: GroupingState, margin: Array, against: Array, wider: Array
+    ) -> tuple[GroupingState, Array]:
+        """`apply`, with a further vote `against` each cell."""
         half = self._half_cell(margin.shape)
         own = filters.shrink_maps(self, 2 * half)
 
         near = filters.blur(vote(margin, self.softness), half)
         cells = filters.shrink(self._sampled(near), 2)
-        context = (own.wide + own.rough * state.flicker) * filters.blur(cells, 2)
-        context -= own.flicker * state.flicker
+        context = (own.wide + own.rough * state.flicker + wider) * filters.blur(cells, 2)
+        context -= own.flicker * state.flicker + against
         coarse = cells + context + own.bias
         enclosed = filters.erode(filters.dilate(coarse, self.reach), self.reach)
         context += own.fill * (enclosed - coarse) * jnp.clip(4 * enclosed, 0, 1)

@@ -15,20 +15,14 @@ from jaxbg.features.local import Jet
 
 # Added to the brightness, so that ratios stay steady near black.
 PEDESTAL = 12.0
-# Ratios are clipped to what six bits hold. Larger ones are telling enough as they are.
-_STEP = 1 / 32
-_LIMIT = 31 * _STEP
-# The mean tint at which a frame counts as half grey.
-_HALF_GREY = 0.01
-# The mean brightness at which it counts as half dark.
-_HALF_DARK = 90.0
+# The steepest gradient and strongest colour that are stored. More would tell no more.
+_STEEPEST, _STRONGEST = 0.64, 1.0
 
 
 class Descriptor(NamedTuple):
     """With Y = brightness + `PEDESTAL`: log Y and its gradient, and two opponent colours over Y.
 
-    `sensitivity` is 1 / Y, which turns levels into these units. `greyness` and `darkness` describe
-    the whole frame, each from 0 to 1.
+    `sensitivity` is 1 / Y, which turns levels into these units.
     """
 
     level: Array
@@ -37,13 +31,15 @@ class Descriptor(NamedTuple):
     red: Array
     blue: Array
     sensitivity: Array
-    greyness: Array
-    darkness: Array
 
     @staticmethod
     def stored() -> tuple[Stored, ...]:
-        ratios = (Stored(name, 6, _STEP, -_LIMIT) for name in ("x", "y", "red", "blue"))
-        return Stored("level", 7, 1 / 40, 2.48), *ratios
+        slope, tint = _STEEPEST**0.5, _STRONGEST**0.5
+        return (
+            Stored("level", 9, 1 / 160, 2.48),
+            *(Stored(name, 5, slope / 15, -slope, as_root=True) for name in ("x", "y")),
+            *(Stored(name, 6, tint / 31, -tint, as_root=True) for name in ("red", "blue")),
+        )
 
     def colour(self) -> tuple[Array, Array, Array]:
         """Back to R, G and B."""
@@ -61,13 +57,15 @@ class Appearance(Features):
         lifted = brightness(picture) + PEDESTAL
         level, sensitivity = jnp.log(lifted), 1 / lifted
         r, g, b = picture if len(picture) == 3 else (picture[0],) * 3
-        ratios = (*filters.gradient(level), (r - g) * sensitivity, (b - (r + g) / 2) * sensitivity)
-        x, y, red, blue = (materialised(jnp.clip(each, -_LIMIT, _LIMIT)) for each in ratios)
-        tint = (jnp.abs(red[::8, ::8]) + jnp.abs(blue[::8, ::8])).mean()
-        greyness = 1 / (1 + (tint / _HALF_GREY) ** 2)
-        darkness = 1 / (1 + ((lifted[::8, ::8].mean() - PEDESTAL) / _HALF_DARK) ** 8)
-        descriptor = Descriptor(level, x, y, red, blue, sensitivity, greyness, darkness)
+        tints = (r - g) * sensitivity, (b - (r + g) / 2) * sensitivity
+        x, y = (_within(_STEEPEST, slope) for slope in filters.gradient(level))
+        red, blue = (_within(_STRONGEST, tint) for tint in tints)
+        descriptor = Descriptor(level, x, y, red, blue, sensitivity)
         return {"descriptor": descriptor, **({} if len(picture) == 3 else {"is_grey": None})}
+
+
+def _within(limit: float, plane: Array) -> Array:
+    return materialised(jnp.clip(plane, -limit, limit))
 
 
 class WithMotion(Features):

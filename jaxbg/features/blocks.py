@@ -23,12 +23,16 @@ class Normal(NamedTuple):
 
 
 class Stored(NamedTuple):
-    """A field kept as an integer of `bits` bits that counts `step`s up from `low`."""
+    """A field kept as an integer of `bits` bits that counts `step`s up from `low`.
+
+    With `as_root`, it counts the value's signed square root, which keeps small values precise.
+    """
 
     name: str
     bits: int
     step: float
     low: float = 0.0
+    as_root: bool = False
 
 
 class Chroma(NamedTuple):

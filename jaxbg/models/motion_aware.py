@@ -39,8 +39,8 @@ class MotionAware(ImageModel[MotionAwareState, Pair], LearnsBackground):
     flow: ConstantFlow = dataclasses.field(default_factory=lambda: ConstantFlow(rate=0.01))
     anywhere: Setting = setting(0.06, "weight of unusual motion", low=0, high=10)
     in_flow: Setting = setting(2.8, "its further weight in a steady flow", low=0, high=100)
-    knee: Setting = setting(3.2, "errors up to this many times the usual count little", low=0.1)
-    noise: Setting = setting(1.3, "the least usual error, levels", low=0.1, high=255)
+    knee: Setting = setting(1.5, "errors up to this many times the usual count little", low=0.1)
+    noise: Setting = setting(2.0, "the least usual error, levels", low=0.1, high=255)
 
     @property
     def warmup(self) -> int:

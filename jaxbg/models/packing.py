@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 import chex
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from jaxbg._base.parts import static
 from jaxbg.features.blocks import Stored
@@ -34,7 +34,10 @@ def pack(blocks: Mapping[str, Any], exact: bool) -> tuple[Array, ...]:
         return (jnp.full_like(values[0], -1), *values)
     words = {0: jnp.int32(-(2**_FILLED_BIT))}
     for name, field, word, shift in _places(blocks):
-        steps = jnp.round((getattr(blocks[name], field.name) - field.low) / field.step)
+        value = getattr(blocks[name], field.name)
+        if field.as_root:
+            value = jnp.sign(value) * jnp.sqrt(jnp.abs(lax.stop_gradient(value)))
+        steps = jnp.round((value - field.low) / field.step)
         code = jnp.clip(steps, 0, 2**field.bits - 1).astype(jnp.int32)
         words[word] = words.get(word, 0) | code << shift
     return tuple(words.values())
@@ -49,6 +52,7 @@ def unpack(sample: tuple[Array, ...], like: Mapping[str, Any]) -> dict[str, Any]
         else:
             code = sample[word] >> shift & 2**field.bits - 1
             value = code.astype(jnp.float32) * field.step + field.low
+            value = value * jnp.abs(value) if field.as_root else value
         blocks[name] = blocks[name]._replace(**{field.name: value})
     return blocks
 

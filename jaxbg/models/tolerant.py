@@ -5,67 +5,126 @@ from typing import Any
 import chex
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
+from jaxbg._base import xla
 from jaxbg._base.parts import Setting, setting
+from jaxbg._base.per_pixel import over_pixels
 from jaxbg.features.appearance import Descriptor
-from jaxbg.models.algebra import lesser
+from jaxbg.models import noise
+from jaxbg.models.algebra import Vector, lesser, total
+from jaxbg.models.base import ImageModel
 from jaxbg.models.capabilities import LearnsBackground
-from jaxbg.models.packing import PackedWindow, Samples
+from jaxbg.models.noise import Noise
+from jaxbg.models.packing import PackedWindow, Samples, unpack
+from jaxbg.models.window import is_filled
+
+Measurement = dict[str, Any]
 
 
-class Tolerant(PackedWindow[dict[str, Any]], LearnsBackground):
-    """The score is −log of the mean of (1 + d)⁻⁴ over a window of `Descriptor`s, where
+class Tolerant(PackedWindow[Measurement], ImageModel[Samples, Measurement], LearnsBackground):
+    """DOC"""
 
-        d = min(`level` ΔL² / v, `light` + k ΔL²) + (`tint` / v + `steady_tint`) ‖Δc‖² + ‖Δ∇L‖² / v
-        v = (`noise` / Y)² + `floor`² + `sway`² ‖∇L(sample)‖² + `own_sway`² ‖∇L(query)‖²
-
-    As in Eq. 3, v holds the uncertainty of both measurements. The second term of the minimum
-    explains ΔL as a change of light, with k = `darker` or `lighter`. The heavy tail keeps scores
-    ordered far from the samples. Without colour to go on, d is multiplied by 1 + `grey`.
-    A dark grey frame is taken to be lit by the camera's own infrared lamp, whose shadows it cannot
-    see, and the minimum is multiplied by 1 + `night`.
-    """
-
-    noise: Setting = setting(2.8, "the sensor's noise, levels", low=0, high=255)
-    floor: Setting = setting(0.067, "the least relative uncertainty", low=0.005, high=1)
-    sway: Setting = setting(0.59, "how far the samples' edges shift by chance, px", low=0, high=10)
-    own_sway: Setting = setting(0.36, "the same for the frame's edges, px", low=0, high=10)
-    level: Setting = setting(0.155, "weight of brightness, beside the gradient's 1", low=0, high=10)
+    noise: Setting = setting(1.5, "the sensor's least noise, levels", low=0, high=255)
+    floor: Setting = setting(0.05, "the least relative uncertainty", low=0.005, high=1)
+    sway: Setting = setting(0.1, "how far the samples' edges shift by chance, px", low=0, high=10)
+    own_sway: Setting = setting(0.1, "the same for the frame's edges, px", low=0, high=10)
+    level: Setting = setting(0.5, "weight of brightness, beside the gradient's 1", low=0, high=10)
     tint: Setting = setting(0.2, "weight of colour, beside the gradient's 1", low=0, high=10)
     steady_tint: Setting = setting(
-        10.0, "weight of colour whatever the uncertainty", low=0, high=1e3
+        14.0, "weight of colour whatever the uncertainty", low=0, high=1e3
     )
-    light: Setting = setting(0.16, "the cost of any change of light", low=0, high=100)
-    darker: Setting = setting(3.3, "how that cost grows with a shadow's depth", low=0, high=1e3)
-    lighter: Setting = setting(19.0, "how that cost grows with brightening", low=0, high=1e3)
-    grey: Setting = setting(1.0, "extra weight of everything in a grey frame", low=0, high=10)
-    night: Setting = setting(4.0, "extra weight of brightness in a dark grey frame", low=0, high=20)
+    light: Setting = setting(0.05, "the cost of any change of light", low=0, high=100)
+    darker: Setting = setting(5.0, "how that cost grows with a shadow's depth", low=0, high=1e3)
+    lighter: Setting = setting(30.0, "how that cost grows with brightening", low=0, high=1e3)
+    edge_noise: Setting = setting(3.2, "weight of the gradient's measured noise", low=0, high=100)
+    level_noise: Setting = setting(2.0, "the same for brightness", low=0, high=100)
+    colour_noise: Setting = setting(3.0, "the same for colour", low=0, high=100)
+    c_steady: Setting = setting(7.0, "", low=0, high=100)
+    l_light: Setting = setting(3.0, "", low=0, high=100)
+    kpow: Setting = setting(1.3, "", low=0, high=100)
+    fpow: Setting = setting(1.0, "", low=0, high=100)
+    kappa: Setting = setting(0.7, "", low=0, high=100)
+    c0: Setting = setting(0.01, "", low=0, high=100)
+    limit: Setting = setting(1.6, "", low=1, high=100)
+    rate: Setting = setting(0.02, "", low=0, high=1)
+    prior: Setting = setting(0.02, "", low=0, high=1)
+    age: Setting = setting(3.0, "", low=1, high=100)
 
-    def blocks(self, measurement: dict[str, Any]) -> dict[str, Descriptor]:
+    def blocks(self, measurement: Measurement) -> dict[str, Descriptor]:
         return {"descriptor": measurement["descriptor"]}
 
-    def score(self, state: Samples, measurement: dict[str, Any]) -> Array:
+    def init(self, measurement: Measurement) -> Samples:
+        first = jnp.full_like(noise.probes(measurement["descriptor"].level), self.prior)
+        window = over_pixels(PackedWindow.init)(self, measurement)
+        return window._replace(extra=Noise(first, first, first))
+
+    def score(self, state: Samples, measurement: Measurement) -> Array:
+        query = measurement["descriptor"]
+        edges, colours = noise.contrast(query)
+        contrast = (edges + self.kappa * colours + self.c0) / 0.12
+        near = noise.around(state.extra, query.level.shape)
+        return over_pixels(Tolerant._score)(self, _window(state), measurement, near, contrast)
+
+    def _score(self, state: Samples, measurement: Measurement, near: Noise, contrast: Array) -> Array:
         chex.assert_rank(jax.tree.leaves(measurement), 0)
         query: Descriptor = measurement["descriptor"]
         own = (self.noise * query.sensitivity) ** 2 + self.own_sway**2 * (query.x**2 + query.y**2)
-        own, weight = own + self.floor**2, 1 + self.grey * query.greyness
-        at_night = 1 + self.night * query.greyness * query.darkness
+        own += (self.floor * contrast**self.fpow) ** 2 + (self.edge_noise * near.edges) ** 2
+        own = xla.materialised(own)
+        of_level, of_colour = (self.level_noise * near.level) ** 2, (self.colour_noise * near.colour) ** 2
+        by_level, by_tint = self.level * own / (own + of_level), self.tint * own / (own + of_colour)
+        steady_tint = self.steady_tint / (1 + self.c_steady**2 * of_colour)
+        by_light = contrast**-self.kpow / (1 + self.l_light**2 * of_level)
 
         def kernel(blocks: dict[str, Descriptor]) -> Array:
             sample = blocks["descriptor"]
             variance = own + self.sway**2 * (sample.x**2 + sample.y**2)
             level, x, y, red, blue = map(jnp.subtract, query[:5], sample[:5])
-            as_light = self.light + jnp.where(level < 0, self.darker, self.lighter) * level**2
+            growth = by_light * jnp.where(level < 0, self.darker, self.lighter)
             scaled = (
-                at_night * lesser(self.level * level**2, variance * as_light)
-                + (self.tint + self.steady_tint * variance) * (red**2 + blue**2)
+                lesser(by_level * level**2, variance * (self.light + growth * level**2))
+                + (by_tint + steady_tint * variance) * (red**2 + blue**2)
                 + (x**2 + y**2)
             )
-            return (variance / (variance + weight * scaled)) ** 4
+            return (variance / (variance + scaled)) ** 4
 
         return -jnp.log(self.average(state, measurement, kernel) + 1e-12)
 
-    def background(self, state: Samples, measurement: dict[str, Any]) -> tuple[Array, ...]:
-        colour = self.average(state, measurement, lambda blocks: blocks["descriptor"].colour())
+    def update(self, state: Samples, measurement: Measurement, learn: Array, tick: Array) -> Samples:
+        # A different sample each time, from those that are filled.
+        position = jnp.where(tick < self.samples, tick // 2, 7 * (tick % self.samples) % self.samples)
+        sample = self.read(state.rings, position)
+        sample, blocks, may_learn = noise.probes((sample, self.blocks(measurement), jnp.asarray(learn)))
+        weight = jnp.maximum(self.rate, 1 / (tick + self.age)) * (may_learn & is_filled(sample))
+        then = unpack(sample, blocks)["descriptor"]
+        usual = noise.learnt(state.extra, blocks["descriptor"], then, weight, self.limit)
+        learn &= ~jnp.isnan(total(usual).sum())
+        window = over_pixels(PackedWindow.update)(self, _window(state), measurement, learn, tick)
+        return window._replace(extra=usual)
+
+    def background(self, state: Samples, measurement: Measurement) -> Vector:
+        colour = over_pixels(Tolerant._median)(self, _window(state), measurement)
         return colour[:1] if "is_grey" in measurement else colour
+
+    def _median(self, state: Samples, measurement: Measurement) -> Vector:
+        """The samples' geometric median, by Weiszfeld's method. A minority cannot smear it."""
+
+        def closer(_: Array, centre: Vector) -> Vector:
+            def pull(blocks: dict[str, Descriptor]) -> tuple[Array, Vector]:
+                colour = blocks["descriptor"].colour()
+                weight = lax.rsqrt(1 + total([(a - b) ** 2 for a, b in zip(colour, centre, strict=True)]))
+                return weight, tuple(weight * channel for channel in colour)
+
+            weight, sums = self.average(state, measurement, pull)
+            return tuple(each / (weight + 1e-12) for each in sums)
+
+        mean = self.average(state, measurement, lambda blocks: blocks["descriptor"].colour())
+        return lax.fori_loop(0, _MEDIAN_STEPS, closer, mean)
+
+
+_MEDIAN_STEPS = 12
+
+
+def _window(state: Samples) -> Samples:
+    return state._replace(extra=())

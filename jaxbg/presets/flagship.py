@@ -1,8 +1,8 @@
 """Mittal and Paragios's detector, and the two that grow from it."""
 
 from jaxbg._driver.detector import Detector
-from jaxbg.admission import CoarseSelective
-from jaxbg.cleanup import Grouping, Smoothing
+from jaxbg.admission import CoarseSelective, Protective
+from jaxbg.cleanup import Smoothing, TwoScale
 from jaxbg.features import Appearance, ColourAndFlow, WithMotion
 from jaxbg.models import KernelDensity, MotionAware, Tolerant
 from jaxbg.thresholds import Habitual, Sampled
@@ -14,11 +14,9 @@ def default() -> Detector:
         features=WithMotion(Appearance()),
         model=MotionAware(Tolerant(samples=24, strides=(3, 12, 48))),
         threshold=Habitual(),
-        cleanup=Grouping(),
-        admission=CoarseSelective(
-            sure=-0.3, patience=3000, outline=0.02, flicker=25, doubt=1, guard=2
-        ),
-        resolution=240,
+        cleanup=TwoScale(softness=.7, bias=-.8, wide=1.8, rough=10, flicker=2.4, fill=.4, cells=80),
+        admission=Protective(sure=-0.1, patience=3000, haste=6, outline=0.05, leeway=.06, loyalty=2, flicker=25, doubt=1, cells=120),
+        resolution=360,
     )
 
 
@@ -26,13 +24,11 @@ def fast() -> Detector:
     """For HD video and many cameras: `default` at half the resolution, without motion."""
     return Detector(
         features=Appearance(),
-        model=Tolerant(samples=16, strides=(4, 40)),
+        model=Tolerant(samples=12, strides=(4, 16, 64)),
         threshold=Habitual(),
-        cleanup=Grouping(bias=-0.5, rough=5, flicker=2.8),
-        admission=CoarseSelective(
-            sure=-0.3, patience=3000, outline=0.06, flicker=25, doubt=1, guard=2
-        ),
-        resolution=120,
+        cleanup=TwoScale(softness=.7, bias=-.8, wide=1.8, rough=10, flicker=2.4, fill=.4, cells=80),
+        admission=Protective(sure=-0.1, patience=3000, haste=6, outline=0.05, leeway=.06, loyalty=2, flicker=25, doubt=1),
+        resolution=240,
     )
 
 

@@ -23,9 +23,10 @@ class Habitual(Threshold[MeanScore]):
     It starts lower, because a young model has learnt whatever was moving at the start.
     """
 
-    base: Setting = setting(3.5, "the level where the background always fits", low=0.1, high=100)
-    gain: Setting = setting(0.8, "how far the level follows the mean score", low=0, high=10)
-    youth: Setting = setting(0.15, "the first level is divided by 1 + this", low=0, high=10)
+    base: Setting = setting(2.2, "the level where the background always fits", low=0.1, high=100)
+    gain: Setting = setting(0.4, "how far the level follows the mean score", low=0, high=10)
+    youth: Setting = setting(0.1, "the first level is divided by 1 + this", low=0, high=10)
+    outlier: Setting = setting(2.0, "the most that a score counts above the mean", low=0, high=100)
     rate: Setting = setting(0.01, "the least weight of a new score", low=0, high=1)
 
     @property
@@ -42,7 +43,7 @@ class Habitual(Threshold[MeanScore]):
     def update(self, state: MeanScore, scored: ScoredFrame) -> MeanScore:
         # The mean starts as if from a few scores of 0, and no outlier counts for much.
         weight = jnp.maximum(self.rate, 1 / (state.frames + 10))
-        mean = state.mean + weight * (jnp.minimum(scored.score, 1.5 * self.base) - state.mean)
+        mean = state.mean + weight * jnp.minimum(scored.score - state.mean, self.outlier)
         return select(scored.learn, MeanScore(mean, state.frames + 1), state)
 
 
