@@ -85,21 +85,18 @@ class CoarseSelective(Selective):
     cells: int = static(60, "cells along the frame's short side", low=1)
 
     def init(self, picture: Array) -> SelectiveState:
-        return super().init(self._colours(picture))
+        return super().init(self._sampled(picture))
 
     def admit(
         self, state: SelectiveState, margin: Array, alarms: Array, picture: Array
     ) -> tuple[SelectiveState, Array]:
         cell = filters.block_side(margin.shape, self.cells)
-        cells = self._marks(margin), self._sampled(alarms), self._colours(picture)
+        cells = self._marks(margin), self._sampled(alarms), self._sampled(picture)
         state, admitted = Selective.admit(filters.shrink_maps(self, cell), state, *cells)
         return state, filters.repeat(jnp.float32(admitted), cell, margin.shape) > 0
 
     def _marks(self, margin: Array) -> Array:
         return self._sampled(margin)
-
-    def _colours(self, picture: Array) -> Array:
-        return self._sampled(picture)
 
     def _sampled(self, planes: Array) -> Array:
         cell = filters.block_side(planes.shape[-2:], self.cells)
@@ -120,11 +117,11 @@ class Protective(CoarseSelective):
     calm: Setting = setting(40.0, "", low=0, high=255)
 
     def init(self, picture):
-        return super().init(picture), self._colours(picture)
+        return super().init(picture), self._sampled(picture)
 
     def admit(self, state, margin, alarms, picture):
         state, recent = state
-        colours = self._colours(picture)
+        colours = self._sampled(picture)
         change = sum((colours - recent) ** 2) / len(colours)
         unsteady = change / (change + self.steady**2) / (1 + (self.calm * state.flicker) ** 2)
         state = state._replace(age=state.age * (1 - self.restart * unsteady))
@@ -133,9 +130,6 @@ class Protective(CoarseSelective):
 
     def _marks(self, margin: Array) -> Array:
         return filters.peaks(margin, filters.block_side(margin.shape, self.cells))
-
-    def _colours(self, picture: Array) -> Array:
-        return filters.shrink(picture, filters.block_side(picture.shape[1:], self.cells))
 
     def _regions(self, margin: Array, picture: Array, background: Array) -> tuple[Array, ...]:
         region = filters.blur(jnp.float32(margin > self.edge), 1)

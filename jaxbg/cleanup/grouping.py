@@ -41,27 +41,25 @@ class Grouping(Cleanup[GroupingState]):
         return GroupingState(zeros - 1, filters.shrink(zeros, 2))
 
     def apply(self, state: GroupingState, margin: Array) -> tuple[GroupingState, Array]:
-        return self.grouped(state, margin, jnp.zeros(()), jnp.zeros(()))
-
-    def grouped(
-        self, state: GroupingState, margin: Array, against: Array, wider: Array
-    ) -> tuple[GroupingState, Array]:
-        """`apply`, with a further vote `against` each cell."""
         half = self._half_cell(margin.shape)
-        own = filters.shrink_maps(self, 2 * half)
-
         near = filters.blur(vote(margin, self.softness), half)
-        cells = filters.shrink(self._sampled(near), 2)
-        context = (own.wide + own.rough * state.flicker + wider) * filters.blur(cells, 2)
-        context -= own.flicker * state.flicker + against
-        coarse = cells + context + own.bias
-        enclosed = filters.erode(filters.dilate(coarse, self.reach), self.reach)
-        context += own.fill * (enclosed - coarse) * jnp.clip(4 * enclosed, 0, 1)
+        own = filters.shrink_maps(self, 2 * half)
+        context = own._context(filters.shrink(self._sampled(near), 2), state.flicker)
         pooled = near + filters.enlarge(context, 2 * half, margin.shape) + self.bias
+        return own._learnt(state, self._sampled(margin)), pooled
 
-        votes = jnp.clip(self._sampled(margin), -1, 1)
+    def _context(self, cells: Array, flicker: Array) -> Array:
+        """What is added to the votes in each cell, from the cells' own votes."""
+        context = (self.wide + self.rough * flicker) * filters.blur(cells, 2)
+        context -= self.flicker * flicker
+        coarse = cells + context + self.bias
+        enclosed = filters.erode(filters.dilate(coarse, self.reach), self.reach)
+        return context + self.fill * (enclosed - coarse) * jnp.clip(4 * enclosed, 0, 1)
+
+    def _learnt(self, state: GroupingState, sampled: Array) -> GroupingState:
+        votes = jnp.clip(sampled, -1, 1)
         change = filters.blur(filters.shrink(jnp.abs(votes - state.votes) / 2, 2), 1)
-        return GroupingState(votes, state.flicker + own.rate * (change - state.flicker)), pooled
+        return GroupingState(votes, state.flicker + self.rate * (change - state.flicker))
 
     def _half_cell(self, shape: tuple[int, ...]) -> int:
         return filters.block_side(shape, 2 * self.cells)

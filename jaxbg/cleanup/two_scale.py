@@ -27,9 +27,9 @@ class TwoScale(Grouping):
     fine_softness: Setting = setting(4.0, "", low=0.01)
     fine_bias: Setting = setting(-0.35, "", low=-2, high=0.5)
     fine_clutter: Setting = setting(10.0, "", low=0, high=1000)
-    fine_flicker: Setting = setting(0.2, "", low=0, high=100)
-    activity: Setting = setting(3.0, "", low=0, high=100)
-    wider: Setting = setting(10.0, "", low=0, high=1000)
+    share: Setting = setting(0.3, "", low=0, high=100)
+    activity: Setting = setting(1.0, "", low=0, high=100)
+    itself: Setting = setting(0.1, "", low=0, high=1000)
     alimit: Setting = setting(2.0, "", low=1, high=1000)
     fine_activity: Setting = setting(3.0, "", low=0, high=100)
     coherence: Setting = setting(0.2, "", low=0, high=10)
@@ -50,23 +50,26 @@ class TwoScale(Grouping):
         own = filters.shrink_maps(self, cell)
         clutter = state.clutter + own.spread * (filters.box(state.clutter, 3) - state.clutter)
         activity = filters.blur(state.activity, 2)
-        grouping, coarse = self.grouped(state.grouping, margin, own.clutter * clutter + own.activity * activity, own.wider * activity)
+        sampled = self._sampled(margin)
+        cells = filters.shrink(vote(sampled, filters.shrink_maps(self.softness, cell // 2)), 2)
+        rough = state.grouping.flicker + own.activity * activity
+        coarse = own.share * (own._context(cells, rough) + own.bias - own.clutter * clutter)
+        coarse += own.itself * cells
 
-        near = filters.blur(vote(margin, self.fine_softness), 1)
         before, trail = filters.dilate(state.peaks, 1), filters.dilate(state.trail, 1)
-        context = own.coherence * trail - own.fine_clutter * clutter
-        context -= own.fine_flicker * state.grouping.flicker + own.fine_activity * activity
-        fine = near + filters.enlarge(context, cell, margin.shape) + self.fine_bias
+        fine = own.fine_bias + own.coherence * trail - own.fine_clutter * clutter - own.fine_activity * activity
+        near = filters.blur(vote(margin, self.fine_softness), 1)
+        pooled = near + filters.enlarge(jnp.maximum(coarse, fine), cell, margin.shape)
 
         peaks = filters.peaks(near, cell)
         births = filters.blur(jnp.maximum(peaks - jnp.maximum(before, own.faint), 0), 2)
         active = jnp.minimum(peaks - near[::cell, ::cell], own.alimit * state.activity + .01)
         weight = jnp.maximum(own.crate, 1 / (state.frames + own.age))
         return TwoScaleState(
-            grouping,
+            own._learnt(state.grouping, sampled),
             peaks,
             own.memory * trail + (1 - own.memory) * jnp.clip(peaks, -0.3, 0.5),
             state.clutter + weight * (births - state.clutter),
             state.activity + weight * (active - state.activity),
             state.frames + 1,
-        ), jnp.maximum(coarse, fine)
+        ), pooled

@@ -13,6 +13,7 @@ from jaxbg.features.appearance import Descriptor
 
 # Noise changes slowly from place to place, so it is measured at every fourth row and column.
 _SPACING = 4
+SIDE = 2 * _SPACING
 # Added to the limit on a gap, so that an estimate of zero can grow again.
 _LEAST_LIMIT = 0.002
 
@@ -47,14 +48,13 @@ def learnt(noise: Noise, query: Descriptor, sample: Descriptor, weight: Array, l
     )
 
 
-def around(noise: Noise, shape: tuple[int, ...]) -> Noise:
-    """The mean of the probes around each pixel."""
-    pooled = filters.blur(filters.shrink(jnp.stack(noise), 2), 2)
-    return Noise(*(filters.repeat(plane, 2 * _SPACING, shape) for plane in pooled))
+def around(noise: Noise) -> Noise:
+    """The mean of the probes around each block of `SIDE` × `SIDE` pixels."""
+    return Noise(*filters.blur(filters.shrink(jnp.stack(noise), SIDE // _SPACING), 2))
 
 
 def contrast(descriptor: Descriptor) -> tuple[Array, Array]:
     """The frame's mean gradient of log brightness, and its mean change of colour between probes."""
     _, x, y, red, blue, _ = probes(descriptor)
     steps = (jnp.abs(jnp.diff(tint, append=tint[:, -1:])) for tint in (red, blue))
-    return (jnp.abs(x) + jnp.abs(y)).mean(), sum(steps, jnp.zeros(())).mean()
+    return jnp.abs(x) + jnp.abs(y), sum(steps, jnp.zeros(()))

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxbg._base import xla
+from jaxbg._base import filters, xla
 from jaxbg._base.parts import Setting, setting
 from jaxbg._base.per_pixel import over_pixels
 from jaxbg.features.appearance import Descriptor
@@ -40,8 +40,6 @@ class Tolerant(PackedWindow[Measurement], ImageModel[Samples, Measurement], Lear
     edge_noise: Setting = setting(3.2, "weight of the gradient's measured noise", low=0, high=100)
     level_noise: Setting = setting(2.0, "the same for brightness", low=0, high=100)
     colour_noise: Setting = setting(3.0, "the same for colour", low=0, high=100)
-    c_steady: Setting = setting(7.0, "", low=0, high=100)
-    l_light: Setting = setting(3.0, "", low=0, high=100)
     kpow: Setting = setting(1.3, "", low=0, high=100)
     fpow: Setting = setting(1.0, "", low=0, high=100)
     kappa: Setting = setting(0.7, "", low=0, high=100)
@@ -62,29 +60,32 @@ class Tolerant(PackedWindow[Measurement], ImageModel[Samples, Measurement], Lear
     def score(self, state: Samples, measurement: Measurement) -> Array:
         query = measurement["descriptor"]
         edges, colours = noise.contrast(query)
-        contrast = (edges + self.kappa * colours + self.c0) / 0.12
-        near = noise.around(state.extra, query.level.shape)
-        return over_pixels(Tolerant._score)(self, _window(state), measurement, near, contrast)
+        contrast = (edges + self.kappa * colours + self.c0).mean() / 0.12
+        near, own = noise.around(state.extra), filters.shrink_maps(self, noise.SIDE)
+        least = (own.floor * contrast**self.fpow) ** 2 + (own.edge_noise * near.edges) ** 2
+        scales = (
+            least,
+            least / (least + (own.level_noise * near.level) ** 2),
+            least / (least + (own.colour_noise * near.colour) ** 2),
+        )
+        scales = [filters.repeat(plane, noise.SIDE, query.level.shape) for plane in scales]
+        return over_pixels(Tolerant._score)(self, _window(state), measurement, scales, contrast**-self.kpow)
 
-    def _score(self, state: Samples, measurement: Measurement, near: Noise, contrast: Array) -> Array:
+    def _score(self, state: Samples, measurement: Measurement, scales, by_light: Array) -> Array:
         chex.assert_rank(jax.tree.leaves(measurement), 0)
         query: Descriptor = measurement["descriptor"]
         own = (self.noise * query.sensitivity) ** 2 + self.own_sway**2 * (query.x**2 + query.y**2)
-        own += (self.floor * contrast**self.fpow) ** 2 + (self.edge_noise * near.edges) ** 2
-        own = xla.materialised(own)
-        of_level, of_colour = (self.level_noise * near.level) ** 2, (self.colour_noise * near.colour) ** 2
-        by_level, by_tint = self.level * own / (own + of_level), self.tint * own / (own + of_colour)
-        steady_tint = self.steady_tint / (1 + self.c_steady**2 * of_colour)
-        by_light = contrast**-self.kpow / (1 + self.l_light**2 * of_level)
+        least, by_level, by_colour = scales
+        own += least
 
         def kernel(blocks: dict[str, Descriptor]) -> Array:
             sample = blocks["descriptor"]
             variance = own + self.sway**2 * (sample.x**2 + sample.y**2)
             level, x, y, red, blue = map(jnp.subtract, query[:5], sample[:5])
-            growth = by_light * jnp.where(level < 0, self.darker, self.lighter)
+            growth = jnp.where(level < 0, by_light * self.darker, by_light * self.lighter)
             scaled = (
-                lesser(by_level * level**2, variance * (self.light + growth * level**2))
-                + (by_tint + steady_tint * variance) * (red**2 + blue**2)
+                by_level * lesser(self.level * level**2, variance * (self.light + growth * level**2))
+                + by_colour * (self.tint + self.steady_tint * variance) * (red**2 + blue**2)
                 + (x**2 + y**2)
             )
             return (variance / (variance + scaled)) ** 4
@@ -99,7 +100,7 @@ class Tolerant(PackedWindow[Measurement], ImageModel[Samples, Measurement], Lear
         weight = jnp.maximum(self.rate, 1 / (tick + self.age)) * (may_learn & is_filled(sample))
         then = unpack(sample, blocks)["descriptor"]
         usual = noise.learnt(state.extra, blocks["descriptor"], then, weight, self.limit)
-        learn &= ~jnp.isnan(total(usual).sum())
+        learn &= ~jnp.isnan(xla.materialised(total(usual))[0, 0])
         window = over_pixels(PackedWindow.update)(self, _window(state), measurement, learn, tick)
         return window._replace(extra=usual)
 

@@ -24,7 +24,7 @@ def fast() -> Detector:
     """For HD video and many cameras: `default` at half the resolution, without motion."""
     return Detector(
         features=Appearance(),
-        model=Tolerant(samples=12, strides=(4, 16, 64)),
+        model=Tolerant(samples=9, strides=(5, 20, 80)),
         threshold=Habitual(),
         cleanup=TwoScale(softness=.7, bias=-.8, wide=1.8, rough=10, flicker=2.4, fill=.4, cells=80),
         admission=Protective(sure=-0.1, patience=3000, haste=6, outline=0.05, leeway=.06, loyalty=2, flicker=25, doubt=1),
