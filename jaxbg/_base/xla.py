@@ -65,6 +65,11 @@ def after(readers: Any, flags: Array) -> Array:
     return materialised(flags.astype(jnp.float32)) > 0
 
 
+def after_corner(reader: Array, flags: Array) -> Array:
+    """`after`, for a plane of another shape than the flags. One of its pixels stands for it."""
+    return flags & ~jnp.isnan(materialised(reader)[0, 0])
+
+
 def fold_slots(visit: Callable[[Tree, Any, Array], Tree], rings: Any, start: Tree) -> Tree:
     """Reduce `visit(held, row, slot)` over the leading axis of `rings`, storing no term."""
 

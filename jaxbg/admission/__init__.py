@@ -2,5 +2,5 @@
 
 from jaxbg.admission.base import Admission as Admission
 from jaxbg.admission.selective import CoarseSelective as CoarseSelective
-from jaxbg.admission.selective import Selective as Selective
 from jaxbg.admission.selective import Protective as Protective
+from jaxbg.admission.selective import Selective as Selective

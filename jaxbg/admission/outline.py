@@ -23,12 +23,3 @@ def outline_verdict(region: Array, frame: Array, background: Array) -> Array:
     cells = filters.shrink(jnp.stack([now - before, now + before]), cell)
     lead, total = filters.blur(cells, 6) + filters.box(filters.box(cells, 3), 3)
     return filters.enlarge(lead / (total + 1e-6), cell, region.shape)
-
-
-def near_verdict(region, frame, background, near):
-    across, down = filters.differences(region)
-    x, y = filters.differences(jnp.log(jnp.stack([frame, background]) + 20))
-    now, before = brightness(jnp.abs(x * across + y * down))
-    cells = filters.shrink(jnp.stack([now - before, now + before]), 2)
-    lead, total = near * filters.blur(cells, 1) + filters.blur(cells, 6) + filters.box(filters.box(cells, 3), 3)
-    return filters.enlarge(lead / (total + 1e-6), 2, region.shape)

@@ -10,7 +10,7 @@ from jaxbg._base import filters
 from jaxbg._base.parts import Setting, setting, static
 from jaxbg._base.xla import materialised
 from jaxbg.admission.base import Admission
-from jaxbg.admission.outline import near_verdict, outline_verdict
+from jaxbg.admission.outline import outline_verdict
 
 
 class SelectiveState(NamedTuple):
@@ -49,7 +49,8 @@ class Selective(Admission[SelectiveState]):
     def admit(
         self, state: SelectiveState, margin: Array, alarms: Array, picture: Array
     ) -> tuple[SelectiveState, Array]:
-        region, blocked, verdict = self._regions(margin, picture, state.background)
+        region, blocked = self._regions(margin)
+        verdict = outline_verdict(region, picture, state.background)
         credit = state.credit + _CREDIT_RATE * jnp.maximum(verdict - state.credit, 0)
         credit = jnp.where(blocked, credit, _KEPT_WHEN_CLEAR * state.credit)
         alarmed = (alarms > 0).astype(jnp.float32)
@@ -68,12 +69,11 @@ class Selective(Admission[SelectiveState]):
         learnt, background = state.learnt + admitted, state.background + change
         return SelectiveState(age, credit, learnt, alarmed, flicker, background), admitted
 
-    def _regions(self, margin: Array, picture: Array, background: Array) -> tuple[Array, ...]:
-        """The foreground as a smooth plane, the pixels that it blocks, and its outline verdict."""
+    def _regions(self, margin: Array) -> tuple[Array, Array]:
+        """The foreground as a smooth plane, and the pixels that it blocks."""
         # Lone alarms are learnt, or the threshold would never see its own tail.
         crowding = filters.box((margin > self.sure).astype(jnp.float32), 2)
-        blocked = filters.dilate(crowding, self.guard) > 0.4
-        return crowding, blocked, outline_verdict(crowding, picture, background)
+        return crowding, filters.dilate(crowding, self.guard) > 0.4
 
 
 _CREDIT_RATE, _FLICKER_RATE, _BACKGROUND_RATE, _KEPT_WHEN_CLEAR = 0.02, 0.03, 0.1, 0.9
@@ -106,32 +106,14 @@ class CoarseSelective(Selective):
 class Protective(CoarseSelective):
     """`CoarseSelective` for a clean-up whose smallest marks can be trusted.
 
-    One marked pixel blocks its cell, and a region is judged mostly by its own outline.
+    One pixel over `sure` blocks its cell, so that a distant car stays out of the model too.
     """
 
-    near: Setting = setting(4.0, "", low=0, high=1000)
-    edge: Setting = setting(0.0, "", low=-1, high=2)
-    gap: Setting = setting(0.8, "", low=0, high=10)
-    restart: Setting = setting(0.3, "", low=0, high=1)
-    steady: Setting = setting(6.0, "", low=0, high=255)
-    calm: Setting = setting(40.0, "", low=0, high=255)
-
-    def init(self, picture):
-        return super().init(picture), self._sampled(picture)
-
-    def admit(self, state, margin, alarms, picture):
-        state, recent = state
-        colours = self._sampled(picture)
-        change = sum((colours - recent) ** 2) / len(colours)
-        unsteady = change / (change + self.steady**2) / (1 + (self.calm * state.flicker) ** 2)
-        state = state._replace(age=state.age * (1 - self.restart * unsteady))
-        state, admitted = super().admit(state, margin, alarms, picture)
-        return (state, recent + .3 * (colours - recent)), admitted
+    bold: Setting = setting(0.2, "stronger margins block the `guard` as well", low=-0.9, high=10)
 
     def _marks(self, margin: Array) -> Array:
         return filters.peaks(margin, filters.block_side(margin.shape, self.cells))
 
-    def _regions(self, margin: Array, picture: Array, background: Array) -> tuple[Array, ...]:
-        region = filters.blur(jnp.float32(margin > self.edge), 1)
-        blocked = jnp.maximum(margin, filters.dilate(margin, self.guard) - self.gap) > self.sure
-        return region, blocked, near_verdict(region, picture, background, self.near)
+    def _regions(self, margin: Array) -> tuple[Array, Array]:
+        blocked = (margin > self.sure) | (filters.dilate(margin, self.guard) > self.bold)
+        return filters.blur(jnp.float32(margin > 0), 1), blocked

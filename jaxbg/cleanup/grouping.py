@@ -6,20 +6,20 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbg._base import filters
-from jaxbg._base.parts import Setting, setting, static
+from jaxbg._base.parts import Setting, StateT, setting, static
 from jaxbg._base.xla import materialised
 from jaxbg.cleanup.base import Cleanup, vote
 
 
-class GroupingState(NamedTuple):
+class PoolingState(NamedTuple):
     """The last frame's votes at four pixels of each cell, and how much each cell's change."""
 
     votes: Array
     flicker: Array
 
 
-class Grouping(Cleanup[GroupingState]):
-    """Pixels vote between -1 and 1. To the blurred votes are added, from a grid of cells:
+class Pooling(Cleanup[StateT]):
+    """Pixels vote between -1 and 1. A grid of cells adds to their votes:
 
     - the votes of a wider neighbourhood, which remove specks and mend weak parts;
     - a vote against places that flicker, as leaves, rain and glitter do and objects do not;
@@ -36,17 +36,9 @@ class Grouping(Cleanup[GroupingState]):
     cells: int = static(60, "cells along the frame's short side", low=1)
     reach: int = static(3, "radius of the holes that are filled, cells", low=0, high=32)
 
-    def init(self, shape: tuple[int, ...]) -> GroupingState:
+    def _calm(self, shape: tuple[int, ...]) -> PoolingState:
         zeros = self._sampled(jnp.zeros(shape, jnp.float32))
-        return GroupingState(zeros - 1, filters.shrink(zeros, 2))
-
-    def apply(self, state: GroupingState, margin: Array) -> tuple[GroupingState, Array]:
-        half = self._half_cell(margin.shape)
-        near = filters.blur(vote(margin, self.softness), half)
-        own = filters.shrink_maps(self, 2 * half)
-        context = own._context(filters.shrink(self._sampled(near), 2), state.flicker)
-        pooled = near + filters.enlarge(context, 2 * half, margin.shape) + self.bias
-        return own._learnt(state, self._sampled(margin)), pooled
+        return PoolingState(zeros - 1, filters.shrink(zeros, 2))
 
     def _context(self, cells: Array, flicker: Array) -> Array:
         """What is added to the votes in each cell, from the cells' own votes."""
@@ -56,10 +48,10 @@ class Grouping(Cleanup[GroupingState]):
         enclosed = filters.erode(filters.dilate(coarse, self.reach), self.reach)
         return context + self.fill * (enclosed - coarse) * jnp.clip(4 * enclosed, 0, 1)
 
-    def _learnt(self, state: GroupingState, sampled: Array) -> GroupingState:
+    def _learnt(self, state: PoolingState, sampled: Array) -> PoolingState:
         votes = jnp.clip(sampled, -1, 1)
         change = filters.blur(filters.shrink(jnp.abs(votes - state.votes) / 2, 2), 1)
-        return GroupingState(votes, state.flicker + self.rate * (change - state.flicker))
+        return PoolingState(votes, state.flicker + self.rate * (change - state.flicker))
 
     def _half_cell(self, shape: tuple[int, ...]) -> int:
         return filters.block_side(shape, 2 * self.cells)
@@ -67,3 +59,18 @@ class Grouping(Cleanup[GroupingState]):
     def _sampled(self, plane: Array) -> Array:
         half = self._half_cell(plane.shape)
         return materialised(plane[::half, ::half])
+
+
+class Grouping(Pooling[PoolingState]):
+    """The votes, blurred over half a cell, and what `Pooling` adds. It works at one scale."""
+
+    def init(self, shape: tuple[int, ...]) -> PoolingState:
+        return self._calm(shape)
+
+    def apply(self, state: PoolingState, margin: Array) -> tuple[PoolingState, Array]:
+        half = self._half_cell(margin.shape)
+        near = filters.blur(vote(margin, self.softness), half)
+        own = filters.shrink_maps(self, 2 * half)
+        context = own._context(filters.shrink(self._sampled(near), 2), state.flicker)
+        pooled = near + filters.enlarge(context, 2 * half, margin.shape) + self.bias
+        return own._learnt(state, self._sampled(margin)), pooled

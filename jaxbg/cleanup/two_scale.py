@@ -1,6 +1,6 @@
-"""A clean-up whose scale follows the place: fine where the scene is calm, coarse where it is not."""
+"""A clean-up whose scale follows the place: fine where it is calm, and coarse where it is rough."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -8,68 +8,80 @@ from jax import Array
 from jaxbg._base import filters
 from jaxbg._base.parts import Setting, setting
 from jaxbg.cleanup.base import vote
-from jaxbg.cleanup.grouping import Grouping, GroupingState
+from jaxbg.cleanup.grouping import Pooling, PoolingState
+
+# Evidence is followed from this vote upwards, which is a little short of an alarm.
+_FAINT = -0.15
+# A trail keeps this share of itself each frame, and takes in votes between these bounds.
+_MEMORY, _TRAIL_BOUNDS = 0.6, (-0.3, 0.5)
+# A spread counts for at most this many times the usual one, and a little more so that 0 can grow.
+_LIMIT, _SLACK = 1.3, 0.01
+# The share of a cell's clutter that comes from its wider surroundings.
+_SURROUNDINGS = 0.3
 
 
 class TwoScaleState(NamedTuple):
-    grouping: GroupingState
+    """For each cell: its last peak vote, the `trail` that led there, and two kinds of roughness."""
+
+    pooling: PoolingState
     peaks: Array
     trail: Array
     clutter: Array
-    activity: Array
+    spread: Array
     frames: Array
 
 
-class TwoScale(Grouping):
-    """DOC"""
+class TwoScale(Pooling[TwoScaleState]):
+    """A pixel's vote, lightly blurred, plus the more favourable of two judgements of its cell.
 
-    clutter: Setting = setting(20.0, "", low=0, high=1000)
-    fine_softness: Setting = setting(4.0, "", low=0.01)
-    fine_bias: Setting = setting(-0.35, "", low=-2, high=0.5)
-    fine_clutter: Setting = setting(10.0, "", low=0, high=1000)
-    share: Setting = setting(0.3, "", low=0, high=100)
-    activity: Setting = setting(1.0, "", low=0, high=100)
-    itself: Setting = setting(0.1, "", low=0, high=1000)
-    alimit: Setting = setting(2.0, "", low=1, high=1000)
-    fine_activity: Setting = setting(3.0, "", low=0, high=100)
-    coherence: Setting = setting(0.2, "", low=0, high=10)
-    memory: Setting = setting(0.6, "", low=0, high=1)
-    faint: Setting = setting(-0.15, "", low=-1, high=1)
-    prior: Setting = setting(0.02, "", low=0, high=1)
-    age: Setting = setting(5.0, "", low=1, high=100)
-    spread: Setting = setting(0.35, "", low=0, high=1)
-    crate: Setting = setting(0.02, "", low=0, high=1)
+    The coarse one is `Grouping`'s, and finds large objects anywhere. The fine one asks only for
+    strong evidence, however small, and for less if it has been moving there from frame to frame.
+    Both ask for more where the place is rough, which is measured in two ways that traffic does
+    not raise:
 
-    def init(self, shape: tuple[int, ...]) -> Any:
-        grouping = super().init(shape)
-        zeros = grouping.flicker
-        return TwoScaleState(grouping, zeros - 1, zeros, zeros + self.prior, zeros, jnp.zeros(()))
+    - clutter is evidence that appears with none beside it in the frame before, as rain does;
+    - spread is how uneven a cell's votes are most of the time, as they are on water.
+    """
 
-    def apply(self, state: Any, margin: Array) -> tuple[Any, Array]:
-        cell = 2 * self._half_cell(margin.shape)
-        own = filters.shrink_maps(self, cell)
-        clutter = state.clutter + own.spread * (filters.box(state.clutter, 3) - state.clutter)
-        activity = filters.blur(state.activity, 2)
-        sampled = self._sampled(margin)
-        cells = filters.shrink(vote(sampled, filters.shrink_maps(self.softness, cell // 2)), 2)
-        rough = state.grouping.flicker + own.activity * activity
-        coarse = own.share * (own._context(cells, rough) + own.bias - own.clutter * clutter)
-        coarse += own.itself * cells
+    share: Setting = setting(0.42, "weight of the coarse judgement", low=0, high=10)
+    clutter: Setting = setting(30.0, "weight of clutter in it", low=0, high=1e3)
+    spread: Setting = setting(1.4, "how far spread counts as flicker in it", low=0, high=100)
+    fine_softness: Setting = setting(6.0, "`softness` of a pixel's own vote", low=0.01)
+    fine_bias: Setting = setting(-0.33, "the fine judgement of a calm place", low=-2, high=0.5)
+    fine_clutter: Setting = setting(9.0, "weight of clutter in it", low=0, high=1e3)
+    fine_spread: Setting = setting(2.0, "weight of spread in it", low=0, high=100)
+    coherence: Setting = setting(0.13, "weight in it of the frames before", low=0, high=10)
 
-        before, trail = filters.dilate(state.peaks, 1), filters.dilate(state.trail, 1)
-        fine = own.fine_bias + own.coherence * trail - own.fine_clutter * clutter - own.fine_activity * activity
+    def init(self, shape: tuple[int, ...]) -> TwoScaleState:
+        pooling = self._calm(shape)
+        zeros = pooling.flicker
+        return TwoScaleState(pooling, zeros - 1, zeros, zeros, zeros, jnp.zeros((), jnp.float32))
+
+    def apply(self, state: TwoScaleState, margin: Array) -> tuple[TwoScaleState, Array]:
+        half, sampled = self._half_cell(margin.shape), self._sampled(margin)
+        own = filters.shrink_maps(self, 2 * half)
+        clutter = state.clutter + _SURROUNDINGS * (filters.box(state.clutter, 3) - state.clutter)
+        spread, trail = filters.blur(state.spread, 2), filters.dilate(state.trail, 1)
+
+        cells = filters.shrink(vote(sampled, filters.shrink_maps(self.softness, half)), 2)
+        coarse = own._context(cells, state.pooling.flicker + own.spread * spread)
+        coarse = own.share * (coarse + own.bias - own.clutter * clutter)
+        fine = own.fine_bias + own.coherence * trail
+        fine -= own.fine_clutter * clutter + own.fine_spread * spread
         near = filters.blur(vote(margin, self.fine_softness), 1)
-        pooled = near + filters.enlarge(jnp.maximum(coarse, fine), cell, margin.shape)
+        pooled = near + filters.enlarge(jnp.maximum(coarse, fine), 2 * half, margin.shape)
 
-        peaks = filters.peaks(near, cell)
-        births = filters.blur(jnp.maximum(peaks - jnp.maximum(before, own.faint), 0), 2)
-        active = jnp.minimum(peaks - near[::cell, ::cell], own.alimit * state.activity + .01)
-        weight = jnp.maximum(own.crate, 1 / (state.frames + own.age))
-        return TwoScaleState(
-            own._learnt(state.grouping, sampled),
+        peaks = filters.peaks(near, 2 * half)
+        expected = jnp.maximum(filters.dilate(state.peaks, 1), _FAINT)
+        appeared = filters.blur(jnp.maximum(peaks - expected, 0), 2)
+        uneven = jnp.minimum(peaks - near[:: 2 * half, :: 2 * half], _LIMIT * state.spread + _SLACK)
+        weight = jnp.maximum(own.rate, 1 / (state.frames + 5))
+        learnt = TwoScaleState(
+            own._learnt(state.pooling, sampled),
             peaks,
-            own.memory * trail + (1 - own.memory) * jnp.clip(peaks, -0.3, 0.5),
-            state.clutter + weight * (births - state.clutter),
-            state.activity + weight * (active - state.activity),
+            _MEMORY * trail + (1 - _MEMORY) * jnp.clip(peaks, *_TRAIL_BOUNDS),
+            state.clutter + weight * (appeared - state.clutter),
+            state.spread + weight * (uneven - state.spread),
             state.frames + 1,
-        ), pooled
+        )
+        return learnt, pooled

@@ -37,9 +37,9 @@ class MotionAware(ImageModel[MotionAwareState, Pair], LearnsBackground):
 
     still: Model
     flow: ConstantFlow = dataclasses.field(default_factory=lambda: ConstantFlow(rate=0.01))
-    anywhere: Setting = setting(0.06, "weight of unusual motion", low=0, high=10)
-    in_flow: Setting = setting(2.8, "its further weight in a steady flow", low=0, high=100)
-    knee: Setting = setting(1.5, "errors up to this many times the usual count little", low=0.1)
+    anywhere: Setting = setting(0.065, "weight of unusual motion", low=0, high=10)
+    in_flow: Setting = setting(2.6, "its further weight in a steady flow", low=0, high=100)
+    knee: Setting = setting(1.3, "errors up to this many times the usual count little", low=0.1)
     noise: Setting = setting(2.0, "the least usual error, levels", low=0.1, high=255)
 
     @property

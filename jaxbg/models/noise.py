@@ -1,4 +1,4 @@
-"""How much the footage varies by itself, in time and in space: the scales of `Tolerant`'s kernel."""
+"""How much footage varies by itself, in time and in space: the scales of `Tolerant`'s kernel."""
 
 from typing import NamedTuple
 
@@ -12,14 +12,19 @@ from jaxbg._base.xla import materialised
 from jaxbg.features.appearance import Descriptor
 
 # Noise changes slowly from place to place, so it is measured at every fourth row and column.
-_SPACING = 4
-SIDE = 2 * _SPACING
-# Added to the limit on a gap, so that an estimate of zero can grow again.
-_LEAST_LIMIT = 0.002
+SPACING = 4
+# It is reported for blocks of this side.
+SIDE = 2 * SPACING
+# A clean camera's, assumed until it is measured.
+FIRST_GUESS = 0.012
+# A gap counts for at most this many times the noise, and a little more so that 0 can grow.
+_LIMIT, _SLACK = 1.6, 0.002
+# The mean variation of an ordinary colour picture, and the least that is believed.
+_ORDINARY, _FLATTEST = 0.125, 0.01
 
 
 class Noise(NamedTuple):
-    """The usual gap between the frame and a background sample, for each kind of measurement."""
+    """The usual gap between a frame and a background sample, for each kind of measurement."""
 
     level: Array
     edges: Array
@@ -29,32 +34,29 @@ class Noise(NamedTuple):
 def probes(planes: Tree) -> Tree:
     """The pixels at which noise is measured."""
     return jax.tree.map(
-        lambda plane: materialised(plane[..., ::_SPACING, ::_SPACING]) if plane.ndim else plane,
-        planes,
+        lambda leaf: materialised(leaf[::SPACING, ::SPACING]) if jnp.ndim(leaf) else leaf, planes
     )
 
 
-def learnt(noise: Noise, query: Descriptor, sample: Descriptor, weight: Array, limit: Array) -> Noise:
-    """A running mean of gaps, each counted up to `limit` times the mean.
+def learnt(noise: Noise, query: Descriptor, sample: Descriptor, weight: Array) -> Noise:
+    """A running mean of limited gaps. Objects run it up only if they cause most of the gaps."""
 
-    Objects cannot run it up, unless they cause more than 1 / `limit` of the gaps.
-    """
+    def moved(usual: Array, gap: Array) -> Array:
+        return usual + weight * (jnp.minimum(gap, _LIMIT * usual + _SLACK) - usual)
+
     level, x, y, red, blue = map(jnp.subtract, query[:5], sample[:5])
-    gaps = Noise(jnp.abs(level), filters.length(x, y), filters.length(red, blue))
-    return jax.tree.map(
-        lambda usual, gap: usual + weight * (jnp.minimum(gap, limit * usual + _LEAST_LIMIT) - usual),
-        noise,
-        gaps,
-    )
+    gaps = jnp.abs(level), filters.length(x, y), filters.length(red, blue)
+    return Noise(*map(moved, noise, gaps))
 
 
 def around(noise: Noise) -> Noise:
-    """The mean of the probes around each block of `SIDE` × `SIDE` pixels."""
-    return Noise(*filters.blur(filters.shrink(jnp.stack(noise), SIDE // _SPACING), 2))
+    """The mean of the probes in and around each block."""
+    return Noise(*filters.blur(filters.shrink(jnp.stack(noise), SIDE // SPACING), 2))
 
 
-def contrast(descriptor: Descriptor) -> tuple[Array, Array]:
-    """The frame's mean gradient of log brightness, and its mean change of colour between probes."""
+def contrast(descriptor: Descriptor) -> Array:
+    """How much a picture's brightness and colour vary from place to place: 1 in an ordinary one."""
     _, x, y, red, blue, _ = probes(descriptor)
-    steps = (jnp.abs(jnp.diff(tint, append=tint[:, -1:])) for tint in (red, blue))
-    return jnp.abs(x) + jnp.abs(y), sum(steps, jnp.zeros(()))
+    red, blue = (jnp.diff(tint, append=tint[:, -1:]) for tint in (red, blue))
+    variation = (jnp.abs(x) + jnp.abs(y) + jnp.abs(red) + jnp.abs(blue)).mean()
+    return (variation + _FLATTEST) / _ORDINARY

@@ -1,6 +1,6 @@
 """A hybrid kernel density that forgives shadows, changes of light and swaying edges."""
 
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import chex
 import jax
@@ -15,92 +15,118 @@ from jaxbg.models import noise
 from jaxbg.models.algebra import Vector, lesser, total
 from jaxbg.models.base import ImageModel
 from jaxbg.models.capabilities import LearnsBackground
-from jaxbg.models.noise import Noise
 from jaxbg.models.packing import PackedWindow, Samples, unpack
 from jaxbg.models.window import is_filled
 
-Measurement = dict[str, Any]
+Measurement: TypeAlias = dict[str, Any]
+_MEDIAN_STEPS = 12
+
+
+class _Scales(NamedTuple):
+    """u, a, b and g of the equations."""
+
+    least: Array
+    level: Array
+    colour: Array
+    growth: Array
 
 
 class Tolerant(PackedWindow[Measurement], ImageModel[Samples, Measurement], LearnsBackground):
-    """DOC"""
+    """The score is −log of the mean of (1 + d)⁻⁴ over a window of `Descriptor`s, where
 
-    noise: Setting = setting(1.5, "the sensor's least noise, levels", low=0, high=255)
-    floor: Setting = setting(0.05, "the least relative uncertainty", low=0.005, high=1)
-    sway: Setting = setting(0.1, "how far the samples' edges shift by chance, px", low=0, high=10)
-    own_sway: Setting = setting(0.1, "the same for the frame's edges, px", low=0, high=10)
-    level: Setting = setting(0.5, "weight of brightness, beside the gradient's 1", low=0, high=10)
-    tint: Setting = setting(0.2, "weight of colour, beside the gradient's 1", low=0, high=10)
+        d = a min(`level` ΔL² / v, `light` + g k ΔL²) + b (`tint` / v + `steady_tint`) ‖Δc‖²
+            + ‖Δ∇L‖² / v
+        v = u + (`noise` / Y)² + `sway`² ‖∇L(sample)‖² + `own_sway`² ‖∇L(query)‖²
+
+    As in Eq. 3, v holds the uncertainty of both measurements. The second term of the minimum
+    explains ΔL as a change of light, with k = `darker` or `lighter`. The heavy tail keeps scores
+    ordered far from the samples.
+
+    The rest is measured from the footage. With n the `Noise` around the pixel, and C the frame's
+    contrast to the power of `adaptation`:
+
+        u = (`floor` C)² + (`edge_noise` n.edges)²      a = u / (u + (`level_noise` n.level)²)
+        g = C ** −1.5                                   b = u / (u + (`colour_noise` n.colour)²)
+
+    So faint objects count in a faint, clean picture, and noise counts for little anywhere.
+    """
+
+    noise: Setting = setting(1.35, "the sensor's least noise, levels", low=0, high=255)
+    floor: Setting = setting(0.065, "the least relative uncertainty", low=0.005, high=1)
+    sway: Setting = setting(0.06, "how far the samples' edges shift by chance, px", low=0, high=10)
+    own_sway: Setting = setting(0.06, "the same for the frame's edges, px", low=0, high=10)
+    level: Setting = setting(0.57, "weight of brightness, beside the gradient's 1", low=0, high=10)
+    tint: Setting = setting(0.19, "weight of colour, beside the gradient's 1", low=0, high=10)
     steady_tint: Setting = setting(
         14.0, "weight of colour whatever the uncertainty", low=0, high=1e3
     )
-    light: Setting = setting(0.05, "the cost of any change of light", low=0, high=100)
-    darker: Setting = setting(5.0, "how that cost grows with a shadow's depth", low=0, high=1e3)
-    lighter: Setting = setting(30.0, "how that cost grows with brightening", low=0, high=1e3)
-    edge_noise: Setting = setting(3.2, "weight of the gradient's measured noise", low=0, high=100)
-    level_noise: Setting = setting(2.0, "the same for brightness", low=0, high=100)
-    colour_noise: Setting = setting(3.0, "the same for colour", low=0, high=100)
-    kpow: Setting = setting(1.3, "", low=0, high=100)
-    fpow: Setting = setting(1.0, "", low=0, high=100)
-    kappa: Setting = setting(0.7, "", low=0, high=100)
-    c0: Setting = setting(0.01, "", low=0, high=100)
-    limit: Setting = setting(1.6, "", low=1, high=100)
-    rate: Setting = setting(0.02, "", low=0, high=1)
-    prior: Setting = setting(0.02, "", low=0, high=1)
-    age: Setting = setting(3.0, "", low=1, high=100)
+    light: Setting = setting(0.04, "the cost of any change of light", low=0, high=100)
+    darker: Setting = setting(6.5, "how that cost grows with a shadow's depth", low=0, high=1e3)
+    lighter: Setting = setting(24.0, "how that cost grows with brightening", low=0, high=1e3)
+    adaptation: Setting = setting(1.0, "how far scales follow the frame's contrast", low=0, high=2)
+    edge_noise: Setting = setting(2.5, "weight of the gradient's measured noise", low=0, high=100)
+    level_noise: Setting = setting(1.5, "the same for brightness", low=0, high=100)
+    colour_noise: Setting = setting(1.5, "the same for colour", low=0, high=100)
+    rate: Setting = setting(0.02, "the least weight of a new frame in the noise", low=0, high=1)
 
     def blocks(self, measurement: Measurement) -> dict[str, Descriptor]:
         return {"descriptor": measurement["descriptor"]}
 
     def init(self, measurement: Measurement) -> Samples:
-        first = jnp.full_like(noise.probes(measurement["descriptor"].level), self.prior)
+        guess = jnp.full_like(noise.probes(measurement["descriptor"].level), noise.FIRST_GUESS)
         window = over_pixels(PackedWindow.init)(self, measurement)
-        return window._replace(extra=Noise(first, first, first))
+        return window._replace(extra=noise.Noise(guess, guess, guess))
 
     def score(self, state: Samples, measurement: Measurement) -> Array:
-        query = measurement["descriptor"]
-        edges, colours = noise.contrast(query)
-        contrast = (edges + self.kappa * colours + self.c0).mean() / 0.12
-        near, own = noise.around(state.extra), filters.shrink_maps(self, noise.SIDE)
-        least = (own.floor * contrast**self.fpow) ** 2 + (own.edge_noise * near.edges) ** 2
-        scales = (
+        query: Descriptor = measurement["descriptor"]
+        own, near = filters.shrink_maps(self, noise.SIDE), noise.around(state.extra)
+        contrast = noise.contrast(query) ** own.adaptation
+        least = (own.floor * contrast) ** 2 + (own.edge_noise * near.edges) ** 2
+        of_blocks = _Scales(
             least,
-            least / (least + (own.level_noise * near.level) ** 2),
-            least / (least + (own.colour_noise * near.colour) ** 2),
+            level=least / (least + (own.level_noise * near.level) ** 2),
+            colour=least / (least + (own.colour_noise * near.colour) ** 2),
+            growth=contrast**-1.5,
         )
-        scales = [filters.repeat(plane, noise.SIDE, query.level.shape) for plane in scales]
-        return over_pixels(Tolerant._score)(self, _window(state), measurement, scales, contrast**-self.kpow)
+        scales = jax.tree.map(
+            lambda each: filters.repeat(each, noise.SIDE, query.level.shape) if each.ndim else each,
+            of_blocks,
+        )
+        return over_pixels(Tolerant._score)(self, _window(state), measurement, scales)
 
-    def _score(self, state: Samples, measurement: Measurement, scales, by_light: Array) -> Array:
+    def _score(self, state: Samples, measurement: Measurement, scales: _Scales) -> Array:
         chex.assert_rank(jax.tree.leaves(measurement), 0)
         query: Descriptor = measurement["descriptor"]
         own = (self.noise * query.sensitivity) ** 2 + self.own_sway**2 * (query.x**2 + query.y**2)
-        least, by_level, by_colour = scales
-        own += least
+        own += scales.least
+        darker, lighter = scales.growth * self.darker, scales.growth * self.lighter
 
         def kernel(blocks: dict[str, Descriptor]) -> Array:
             sample = blocks["descriptor"]
             variance = own + self.sway**2 * (sample.x**2 + sample.y**2)
             level, x, y, red, blue = map(jnp.subtract, query[:5], sample[:5])
-            growth = jnp.where(level < 0, by_light * self.darker, by_light * self.lighter)
+            as_light = self.light + jnp.where(level < 0, darker, lighter) * level**2
             scaled = (
-                by_level * lesser(self.level * level**2, variance * (self.light + growth * level**2))
-                + by_colour * (self.tint + self.steady_tint * variance) * (red**2 + blue**2)
+                scales.level * lesser(self.level * level**2, variance * as_light)
+                + scales.colour * (self.tint + self.steady_tint * variance) * (red**2 + blue**2)
                 + (x**2 + y**2)
             )
             return (variance / (variance + scaled)) ** 4
 
         return -jnp.log(self.average(state, measurement, kernel) + 1e-12)
 
-    def update(self, state: Samples, measurement: Measurement, learn: Array, tick: Array) -> Samples:
-        # A different sample each time, from those that are filled.
-        position = jnp.where(tick < self.samples, tick // 2, 7 * (tick % self.samples) % self.samples)
-        sample = self.read(state.rings, position)
-        sample, blocks, may_learn = noise.probes((sample, self.blocks(measurement), jnp.asarray(learn)))
-        weight = jnp.maximum(self.rate, 1 / (tick + self.age)) * (may_learn & is_filled(sample))
-        then = unpack(sample, blocks)["descriptor"]
-        usual = noise.learnt(state.extra, blocks["descriptor"], then, weight, self.limit)
-        learn &= ~jnp.isnan(xla.materialised(total(usual))[0, 0])
+    def update(
+        self, state: Samples, measurement: Measurement, learn: Array, tick: Array
+    ) -> Samples:
+        # Each frame is compared with another sample: at first one of the few that are filled.
+        position = jnp.where(tick < self.samples, tick // 2, -tick % self.samples)
+        sample, blocks, may_learn, rate = noise.probes(
+            (self.read(state.rings, position), self.blocks(measurement), learn, self.rate)
+        )
+        weight = jnp.maximum(rate, 1 / (tick + 3)) * (may_learn & is_filled(sample))
+        query, then = blocks["descriptor"], unpack(sample, blocks)["descriptor"]
+        usual = noise.learnt(state.extra, query, then, weight)
+        learn = xla.after_corner(total(usual), learn)
         window = over_pixels(PackedWindow.update)(self, _window(state), measurement, learn, tick)
         return window._replace(extra=usual)
 
@@ -114,7 +140,9 @@ class Tolerant(PackedWindow[Measurement], ImageModel[Samples, Measurement], Lear
         def closer(_: Array, centre: Vector) -> Vector:
             def pull(blocks: dict[str, Descriptor]) -> tuple[Array, Vector]:
                 colour = blocks["descriptor"].colour()
-                weight = lax.rsqrt(1 + total([(a - b) ** 2 for a, b in zip(colour, centre, strict=True)]))
+                weight = lax.rsqrt(
+                    1 + total([(a - b) ** 2 for a, b in zip(colour, centre, strict=True)])
+                )
                 return weight, tuple(weight * channel for channel in colour)
 
             weight, sums = self.average(state, measurement, pull)
@@ -122,9 +150,6 @@ class Tolerant(PackedWindow[Measurement], ImageModel[Samples, Measurement], Lear
 
         mean = self.average(state, measurement, lambda blocks: blocks["descriptor"].colour())
         return lax.fori_loop(0, _MEDIAN_STEPS, closer, mean)
-
-
-_MEDIAN_STEPS = 12
 
 
 def _window(state: Samples) -> Samples:

@@ -14,21 +14,38 @@ def default() -> Detector:
         features=WithMotion(Appearance()),
         model=MotionAware(Tolerant(samples=24, strides=(3, 12, 48))),
         threshold=Habitual(),
-        cleanup=TwoScale(softness=.7, bias=-.8, wide=1.8, rough=10, flicker=2.4, fill=.4, cells=80),
-        admission=Protective(sure=-0.1, patience=3000, haste=6, outline=0.05, leeway=.06, loyalty=2, flicker=25, doubt=1, cells=120),
+        cleanup=_two_scale(),
+        admission=_protective().replace(cells=120),
         resolution=360,
     )
 
 
 def fast() -> Detector:
-    """For HD video and many cameras: `default` at half the resolution, without motion."""
+    """For HD video and many cameras: `default` on fewer pixels and samples, without motion."""
     return Detector(
         features=Appearance(),
         model=Tolerant(samples=9, strides=(5, 20, 80)),
         threshold=Habitual(),
-        cleanup=TwoScale(softness=.7, bias=-.8, wide=1.8, rough=10, flicker=2.4, fill=.4, cells=80),
-        admission=Protective(sure=-0.1, patience=3000, haste=6, outline=0.05, leeway=.06, loyalty=2, flicker=25, doubt=1),
+        cleanup=_two_scale(),
+        admission=_protective(),
         resolution=240,
+    )
+
+
+def _two_scale() -> TwoScale:
+    return TwoScale(softness=0.6, bias=-1.05, wide=1.7, rough=10, flicker=2.4, fill=0.41, cells=80)
+
+
+def _protective() -> Protective:
+    return Protective(
+        sure=-0.07,
+        patience=3000,
+        haste=10,
+        outline=0.05,
+        leeway=0.04,
+        loyalty=1.3,
+        flicker=10,
+        doubt=1,
     )
 
 

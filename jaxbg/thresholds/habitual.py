@@ -23,9 +23,9 @@ class Habitual(Threshold[MeanScore]):
     It starts lower, because a young model has learnt whatever was moving at the start.
     """
 
-    base: Setting = setting(2.2, "the level where the background always fits", low=0.1, high=100)
-    gain: Setting = setting(0.4, "how far the level follows the mean score", low=0, high=10)
-    youth: Setting = setting(0.1, "the first level is divided by 1 + this", low=0, high=10)
+    base: Setting = setting(2.6, "the level where the background always fits", low=0.1, high=100)
+    gain: Setting = setting(0.42, "how far the level follows the mean score", low=0, high=10)
+    youth: Setting = setting(0.2, "the first level is divided by 1 + this", low=0, high=10)
     outlier: Setting = setting(2.0, "the most that a score counts above the mean", low=0, high=100)
     rate: Setting = setting(0.01, "the least weight of a new score", low=0, high=1)
 
