@@ -61,11 +61,26 @@ def to_levels(frame: Array, factor: int = 1) -> Array:
     # Sums run along the interleaved rows, so only the small result is gathered into planes.
     rows = fill_blocks(frame, factor, [0]).reshape(-1, factor, frame.shape[1], channels)
     sums = materialised(_total([_levels(rows[:, i]) for i in range(factor)]))
-    sums = fill_blocks(sums, factor, [1]).reshape(len(sums), -1)
+    # A last, partial block is filled on its own, which spares a copy of all the others.
+    whole = frame.shape[1] // factor * factor
+    parts = [part for part in (sums[:, :whole], sums[:, whole:]) if part.size]
+    means = [_block_means(fill_blocks(part, factor, [1]), factor) for part in parts]
+    return jnp.stack([jnp.concatenate(pieces, 1) for pieces in zip(*means, strict=True)])
+
+
+def _block_means(sums: Array, factor: int) -> list[Array]:
+    """One plane for each channel, from (H, W, channels) sums of `factor` rows."""
+    channels, sums = sums.shape[2], sums.reshape(len(sums), -1)
     span = sums.shape[1] - (factor - 1) * channels
     sums = materialised(_total([sums[:, i * channels :][:, :span] for i in range(factor)]))
     planes = [lax.slice_in_dim(sums, c, None, factor * channels, 1) for c in range(channels)]
-    return jnp.stack([materialised(plane / factor**2) for plane in planes])
+    return [materialised(plane / factor**2) for plane in planes]
+
+
+def full_brightness(frames: Array) -> Array:
+    """The brightness of (..., H, W, channels) frames, with 0 where they are not finite."""
+    levels = _total([_levels(frames[..., c]) for c in range(frames.shape[-1])]) / frames.shape[-1]
+    return jnp.nan_to_num(levels) if jnp.issubdtype(frames.dtype, jnp.floating) else levels
 
 
 def _total(terms: list[Array]) -> Array:

@@ -99,6 +99,13 @@ class Observation(NamedTuple):
     seen: Array
 
 
+class Draft(NamedTuple):
+    """A result at the working size, and the brightness of its picture."""
+
+    found: Detection
+    brightness: Array
+
+
 def init(detector: Detector, frame: Any) -> State:
     """Make the state for frames like this one. Nothing is learnt yet, so give it to `step` too.
 
@@ -183,9 +190,14 @@ def decide(detector: Detector, state: State, score: Array) -> tuple[ArrayTree, A
     return select(ready, cleanup, state.cleanup), jnp.where(ready, margin, -1)
 
 
-def report(detector: Detector, state: State, found: Detection) -> Detection:
+def report(detector: Detector, state: State, draft: Draft, frames: Array) -> Detection:
     """A result, or a stack of them, at the frames' own size. A stack is quicker than a loop."""
+    found, factor = draft.found, detector.factor(state.frame_shape)
     score, margin = (at_frame_size(detector, state, plane) for plane in (found.score, found.margin))
+    # A delayed result belongs to an earlier frame than the one at hand.
+    if factor > 1 and not detector.delay:
+        guide = pictures.full_brightness(frames.reshape(*found.ready.shape, *state.frame_shape))
+        margin = detector.cleanup.enlarged(found.margin, draft.brightness, guide, factor)
     return found._replace(score=score, margin=margin, mask=margin > 0)
 
 
@@ -219,13 +231,14 @@ def absorb(
 
 def advance(
     detector: Detector, state: State, frame: Array, learn: Array
-) -> tuple[State, Detection]:
+) -> tuple[State, Draft]:
     """`step` without its checks and its `jit`, and with the result still at the working size."""
     observation = observe(detector, state, frame)
     cleanup, margin = decide(detector, state, observation.score)
     index, ready = state.count - detector.delay, is_ready(detector, state)
     found = Detection(observation.score, margin, margin > 0, index, ready)
-    return absorb(detector, state, observation, margin, learn)._replace(cleanup=cleanup), found
+    draft = Draft(found, pictures.brightness(observation.picture))
+    return absorb(detector, state, observation, margin, learn)._replace(cleanup=cleanup), draft
 
 
 def is_ready(detector: Detector, state: State) -> Array:
@@ -280,11 +293,11 @@ def _init(detector: Detector, frame: Array) -> State:
 
 @compiled
 def _step(detector: Detector, state: State, frame: Array, learn: Array) -> tuple[State, Detection]:
-    state, found = advance(detector, state, frame, learn)
-    return state, report(detector, state, found)
+    state, draft = advance(detector, state, frame, learn)
+    return state, report(detector, state, draft, frame)
 
 
 @compiled
 def _scan(detector: Detector, state: State, frames: Array, learn: Array) -> tuple[State, Detection]:
-    state, found = lax.scan(functools.partial(advance, detector, learn=learn), state, frames)
-    return state, report(detector, state, found)
+    state, draft = lax.scan(functools.partial(advance, detector, learn=learn), state, frames)
+    return state, report(detector, state, draft, frames)

@@ -13,7 +13,7 @@ from jax import Array, lax
 from jaxbg._base import frames as pictures
 from jaxbg._base.errors import JaxbgError
 from jaxbg._base.xla import compiled
-from jaxbg._driver.detector import Detection, Detector, State, advance, init, report
+from jaxbg._driver.detector import Detection, Detector, Draft, State, advance, init, report
 
 # Enough to hide the cost of a call, and few enough for a chunk's results to stay in the cache.
 _CHUNK_PIXELS = 650_000
@@ -171,7 +171,7 @@ def _scan_chunk(
     run = jax.jit(advance)
     shapes = jax.eval_shape(run, detector, state, frames[0], learn)[1]
 
-    def step_if_real(state: State, item: tuple[Array, Array]) -> tuple[State, Detection]:
+    def step_if_real(state: State, item: tuple[Array, Array]) -> tuple[State, Draft]:
         frame, position = item
         return lax.cond(
             position < length,
@@ -179,5 +179,5 @@ def _scan_chunk(
             lambda: (state, jax.tree.map(jnp.zeros_like, shapes)),
         )
 
-    state, found = lax.scan(step_if_real, state, (frames, jnp.arange(len(frames))))
-    return state, report(detector, state, found)
+    state, draft = lax.scan(step_if_real, state, (frames, jnp.arange(len(frames))))
+    return state, report(detector, state, draft, frames)

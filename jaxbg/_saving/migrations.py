@@ -7,12 +7,13 @@ the present version has been released.
 import dataclasses
 import functools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib import resources
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxbg import admission, models, thresholds
 from jaxbg._base.errors import JaxbgError
 from jaxbg._saving.classes import class_name, known_classes
 
@@ -44,7 +45,25 @@ def upgraded(document: Any, file_format: str, arrays: dict[str, np.ndarray]) -> 
 
 
 def _from_format_1(contents: Contents) -> Contents:
-    return contents._replace(detector=_spelt_out(contents.detector))
+    detector, arrays = _spelt_out(contents.detector), contents.arrays
+    for part in _parts(detector, admission.Selective):
+        part.setdefault("leeway", 0.0)
+    for part in _parts(detector, thresholds.Habitual):
+        part.setdefault("outlier", 5.0)
+    for part in _parts(detector, models.Tolerant):
+        # Following the frame's contrast does the work that these two did.
+        weights = [part.pop(name, 0) for name in ("grey", "night")]
+        part.setdefault("adaptation", float(weights != [0, 0]))
+        for name, value in _NOISE_UNUSED.items():
+            part.setdefault(name, value)
+        arrays = _with_finer_samples(arrays)
+    if any(_parts(detector, models.MotionAware)):
+        seen = {name: plane for name, plane in arrays.items() if name.endswith("/1/seen")}
+        arrays = arrays | {f"{n[:-6]}2": np.ones(plane.shape, bool) for n, plane in seen.items()}
+    return Contents(detector, arrays)
+
+
+_NOISE_UNUSED = {"edge_noise": 0.0, "level_noise": 0.0, "colour_noise": 0.0, "rate": 0.02}
 
 
 _STEPS: dict[int, Callable[[Contents], Contents]] = {1: _from_format_1}
@@ -79,3 +98,38 @@ def _of_users_class(name: str) -> dict[str, Any]:
 
 def _field(kind: Any, name: str) -> dataclasses.Field | None:
     return kind.__dataclass_fields__.get(name)
+
+
+def _parts(part: Any, kind: type) -> Iterator[dict[str, Any]]:
+    """The descriptions, at or below `part`, of parts of this class or of a subclass."""
+    if isinstance(part, dict):
+        if issubclass(known_classes().get(str(part.get("class")), object), kind):
+            yield part
+        for value in list(part.values()):
+            yield from _parts(value, kind)
+
+
+def _with_finer_samples(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """`Tolerant`'s windows of format 1 in the bits of format 2, with noise yet to be measured."""
+    arrays = dict(arrays)
+    for window in [name.removesuffix("filled") for name in arrays if name.endswith("/filled")]:
+        rings = {name: ring for name, ring in arrays.items() if name.startswith(window + "rings/")}
+        is_packed = all(name.endswith("/0") for name in rings)
+        if window + "extra/level" in arrays or not (is_packed or window + "rings/0/5" in rings):
+            continue
+        if is_packed:
+            arrays |= {name: _repacked(ring) for name, ring in rings.items()}
+        guess = np.full_like(arrays[window + "filled"][..., ::4, ::4], 0.012)
+        arrays |= {f"{window}extra/{name}": guess for name in ("level", "edges", "colour")}
+    return arrays
+
+
+def _repacked(words: np.ndarray) -> np.ndarray:
+    """Both layouts are written out, so that this step outlives a change to the present one."""
+    packed = np.int32(-(2**31)) | 4 * (words & 127)
+    fields = [(7, 9, 15, 0.8), (13, 14, 15, 0.8), (19, 19, 31, 1.0), (25, 25, 31, 1.0)]
+    for old_shift, new_shift, steps, greatest_root in fields:
+        value = ((words >> old_shift & 63) - 31) / 32
+        root = np.sign(value) * np.minimum(np.sqrt(np.abs(value)) / greatest_root, 1)
+        packed |= np.round(steps * (root + 1)).astype(np.int32) << new_shift
+    return np.where(words < 0, packed, 0)

@@ -5,6 +5,7 @@ from typing import Generic, cast
 import jax.numpy as jnp
 from jax import Array
 
+from jaxbg._base import filters
 from jaxbg._base.parts import Part, StateT
 
 
@@ -23,3 +24,10 @@ class Cleanup(Part, Generic[StateT]):
     def apply(self, state: StateT, margin: Array) -> tuple[StateT, Array]:
         """The new state, and the final margin, which is positive on foreground."""
         return state, margin
+
+    def enlarged(self, margin: Array, small: Array, guide: Array, factor: int) -> Array:
+        """A final margin, or a stack of them, at the frames' own size.
+
+        `guide` is the brightness at that size, and `small` is the brightness at the margin's.
+        """
+        return filters.enlarge(margin, factor, guide.shape[-2:])

@@ -7,6 +7,7 @@ from jax import Array
 
 from jaxbg._base import filters
 from jaxbg._base.parts import Setting, setting
+from jaxbg.cleanup import guided
 from jaxbg.cleanup.base import vote
 from jaxbg.cleanup.grouping import Pooling, PoolingState
 
@@ -85,3 +86,6 @@ class TwoScale(Pooling[TwoScaleState]):
             state.frames + 1,
         )
         return learnt, pooled
+
+    def enlarged(self, margin: Array, small: Array, guide: Array, factor: int) -> Array:
+        return guided.enlarged(margin, small, guide, factor)

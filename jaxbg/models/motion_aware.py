@@ -20,8 +20,9 @@ from jaxbg.models.moments import Running
 _CONVINCING_FRAMES = 20
 
 
-# Each is that of `still`, and then that of `flow`.
-MotionAwareState: TypeAlias = tuple[chex.ArrayTree, Running]
+# That of `still`, that of `flow`, and where the frame before could be learnt.
+MotionAwareState: TypeAlias = tuple[chex.ArrayTree, Running, Array]
+# That of `still`, and that of `flow`.
 Pair: TypeAlias = tuple[chex.ArrayTree, Jet]
 
 
@@ -48,8 +49,10 @@ class MotionAware(ImageModel[MotionAwareState, Pair], LearnsBackground):
 
     def init(self, measurement: Pair) -> MotionAwareState:
         still, flow = self.still, filters.shrink_maps(self.flow, 2)
-        return still.over_image(still.init)(measurement[0]), flow.over_image(flow.init)(
-            measurement[1]
+        return (
+            still.over_image(still.init)(measurement[0]),
+            flow.over_image(flow.init)(measurement[1]),
+            jnp.ones(measurement[1][0].shape, bool),
         )
 
     def score(self, state: MotionAwareState, measurement: Pair) -> Array:
@@ -71,10 +74,12 @@ class MotionAware(ImageModel[MotionAwareState, Pair], LearnsBackground):
         self, state: MotionAwareState, measurement: Pair, learn: Array, tick: Array
     ) -> MotionAwareState:
         still, flow = self.still, filters.shrink_maps(self.flow, 2)
-        halved = learn[::2, ::2] if jnp.ndim(learn) else learn
+        halved = learn[::2, ::2] if jnp.ndim(learn) else jnp.full_like(state[2], learn)
         return (
             still.over_image(still.update)(state[0], measurement[0], learn, tick),
-            flow.over_image(flow.update)(state[1], measurement[1], halved, tick),
+            # Where an object has just been, the change is its doing too.
+            flow.over_image(flow.update)(state[1], measurement[1], halved & state[2], tick),
+            jnp.where(halved.any(), halved, state[2]),
         )
 
     def background(self, state: MotionAwareState, measurement: Pair) -> Vector:

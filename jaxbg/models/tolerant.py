@@ -140,9 +140,7 @@ class Tolerant(PackedWindow[Measurement], ImageModel[Samples, Measurement], Lear
         def closer(_: Array, centre: Vector) -> Vector:
             def pull(blocks: dict[str, Descriptor]) -> tuple[Array, Vector]:
                 colour = blocks["descriptor"].colour()
-                weight = lax.rsqrt(
-                    1 + total([(a - b) ** 2 for a, b in zip(colour, centre, strict=True)])
-                )
+                weight = lax.rsqrt(1 + total([gap**2 for gap in map(jnp.subtract, colour, centre)]))
                 return weight, tuple(weight * channel for channel in colour)
 
             weight, sums = self.average(state, measurement, pull)

@@ -161,9 +161,9 @@ def _advance(
 ) -> tuple[State, Array, Snapshot]:
     level = at_working_size(detector, frame.shape).threshold.current(state.threshold)
     light = state._replace(model=(), admission=(), history=())
-    state, found = advance(detector, state, frame, jnp.asarray(learn))
-    mask = report(detector, state, found).mask
-    return state, mask, Snapshot(light, found.score, found.score - level)
+    state, draft = advance(detector, state, frame, jnp.asarray(learn))
+    mask = report(detector, state, draft, frame).mask
+    return state, mask, Snapshot(light, draft.found.score, draft.found.score - level)
 
 
 @compiled
