@@ -229,9 +229,7 @@ def absorb(
     )
 
 
-def advance(
-    detector: Detector, state: State, frame: Array, learn: Array
-) -> tuple[State, Draft]:
+def advance(detector: Detector, state: State, frame: Array, learn: Array) -> tuple[State, Draft]:
     """`step` without its checks and its `jit`, and with the result still at the working size."""
     observation = observe(detector, state, frame)
     cleanup, margin = decide(detector, state, observation.score)

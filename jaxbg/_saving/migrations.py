@@ -57,7 +57,8 @@ def _from_format_1(contents: Contents) -> Contents:
         for name, value in _NOISE_UNUSED.items():
             part.setdefault(name, value)
         arrays = _with_finer_samples(arrays)
-    if any(_parts(detector, models.MotionAware)):
+    for part in _parts(detector, models.MotionAware):
+        part.setdefault("slip", 0.0)
         seen = {name: plane for name, plane in arrays.items() if name.endswith("/1/seen")}
         arrays = arrays | {f"{n[:-6]}2": np.ones(plane.shape, bool) for n, plane in seen.items()}
     return Contents(detector, arrays)

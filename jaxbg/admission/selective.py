@@ -109,7 +109,7 @@ class Protective(CoarseSelective):
     One pixel over `sure` blocks its cell, so that a distant car stays out of the model too.
     """
 
-    bold: Setting = setting(0.2, "stronger margins block the `guard` as well", low=-0.9, high=10)
+    bold: Setting = setting(0.15, "stronger margins block the `guard` as well", low=-0.9, high=10)
 
     def _marks(self, margin: Array) -> Array:
         return filters.peaks(margin, filters.block_side(margin.shape, self.cells))

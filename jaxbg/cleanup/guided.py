@@ -9,7 +9,7 @@ from jaxbg._base.xla import materialised
 # Steps of fewer levels than this are taken for noise.
 _LEAST_EDGE = 8.0
 # The mean margin at which a place begins to follow the picture, and that at which it wholly does.
-_WEAK, _STRONG = -0.2, -0.05
+_WEAK, _STRONG = -0.12, 0.0
 
 
 def enlarged(margin: Array, small: Array, guide: Array, factor: int) -> Array:

@@ -46,12 +46,12 @@ class TwoScale(Pooling[TwoScaleState]):
 
     share: Setting = setting(0.42, "weight of the coarse judgement", low=0, high=10)
     clutter: Setting = setting(30.0, "weight of clutter in it", low=0, high=1e3)
-    spread: Setting = setting(1.4, "how far spread counts as flicker in it", low=0, high=100)
-    fine_softness: Setting = setting(6.0, "`softness` of a pixel's own vote", low=0.01)
-    fine_bias: Setting = setting(-0.33, "the fine judgement of a calm place", low=-2, high=0.5)
+    spread: Setting = setting(2.2, "how far spread counts as flicker in it", low=0, high=100)
+    fine_softness: Setting = setting(7.5, "`softness` of a pixel's own vote", low=0.01)
+    fine_bias: Setting = setting(-0.295, "the fine judgement of a calm place", low=-2, high=0.5)
     fine_clutter: Setting = setting(9.0, "weight of clutter in it", low=0, high=1e3)
     fine_spread: Setting = setting(2.0, "weight of spread in it", low=0, high=100)
-    coherence: Setting = setting(0.13, "weight in it of the frames before", low=0, high=10)
+    coherence: Setting = setting(0.2, "weight in it of the frames before", low=0, high=10)
 
     def init(self, shape: tuple[int, ...]) -> TwoScaleState:
         pooling = self._calm(shape)
@@ -89,3 +89,7 @@ class TwoScale(Pooling[TwoScaleState]):
 
     def enlarged(self, margin: Array, small: Array, guide: Array, factor: int) -> Array:
         return guided.enlarged(margin, small, guide, factor)
+
+    def _half_cell(self, shape: tuple[int, ...]) -> int:
+        # Smaller cells would make the coarse scale a second fine one.
+        return max(2, super()._half_cell(shape))

@@ -29,7 +29,7 @@ Pair: TypeAlias = tuple[chex.ArrayTree, Jet]
 class MotionAware(ImageModel[MotionAwareState, Pair], LearnsBackground):
     """Adds to the score of `still`, for measurements from `WithMotion`:
 
-        (`anywhere` + `in_flow` · g²) · log(1 + (e / (`knee` · (r + `noise`²)))²)
+        (`anywhere` + `in_flow` · g²) · log(1 + (e / (`knee` · (r + `noise`² + `slip`² ‖∇I‖²)))²)
 
     e is the flow constraint's squared error in this frame, r is its usual value, and g is the
     share of the background's change that the flow explains. So motion counts most where the
@@ -38,10 +38,11 @@ class MotionAware(ImageModel[MotionAwareState, Pair], LearnsBackground):
 
     still: Model
     flow: ConstantFlow = dataclasses.field(default_factory=lambda: ConstantFlow(rate=0.01))
-    anywhere: Setting = setting(0.065, "weight of unusual motion", low=0, high=10)
-    in_flow: Setting = setting(2.6, "its further weight in a steady flow", low=0, high=100)
-    knee: Setting = setting(1.3, "errors up to this many times the usual count little", low=0.1)
-    noise: Setting = setting(2.0, "the least usual error, levels", low=0.1, high=255)
+    anywhere: Setting = setting(0.14, "weight of unusual motion", low=0, high=10)
+    in_flow: Setting = setting(4.5, "its further weight in a steady flow", low=0, high=100)
+    knee: Setting = setting(0.5, "errors up to this many times the usual count little", low=0.1)
+    noise: Setting = setting(1.5, "the least usual error, levels", low=0.1, high=255)
+    slip: Setting = setting(0.45, "how far motion strays by chance, px a frame", low=0, high=10)
 
     @property
     def warmup(self) -> int:
@@ -62,11 +63,13 @@ class MotionAware(ImageModel[MotionAwareState, Pair], LearnsBackground):
             own.flow.score_image(flow, measurement[1]),
             own.flow.over_image(own.flow.residual)(flow),
             own.flow.centred(flow.moments).covariance[-1][-1],
+            measurement[1][1] ** 2 + measurement[1][2] ** 2,
         ]
-        error, usual, change = filters.blur(jnp.stack(planes), 2)
+        error, usual, change, slope = filters.blur(jnp.stack(planes), 2)
         explained = jnp.maximum(change - usual, 0) / (change + own.noise**2)
         explained *= flow.seen / (flow.seen + _CONVINCING_FRAMES)
-        surprise = jnp.log1p((error / (own.knee * (usual + own.noise**2))) ** 2)
+        expected = usual + own.noise**2 + own.slip**2 * slope
+        surprise = jnp.log1p((error / (own.knee * expected)) ** 2)
         motion = (own.anywhere + own.in_flow * explained**2) * surprise
         return score + filters.enlarge(motion, 2, score.shape)
 

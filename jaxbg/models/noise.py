@@ -58,5 +58,5 @@ def contrast(descriptor: Descriptor) -> Array:
     """How much a picture's brightness and colour vary from place to place: 1 in an ordinary one."""
     _, x, y, red, blue, _ = probes(descriptor)
     red, blue = (jnp.diff(tint, append=tint[:, -1:]) for tint in (red, blue))
-    variation = (jnp.abs(x) + jnp.abs(y) + jnp.abs(red) + jnp.abs(blue)).mean()
+    variation = materialised(jnp.abs(x) + jnp.abs(y) + jnp.abs(red) + jnp.abs(blue))[::2].mean()
     return (variation + _FLATTEST) / _ORDINARY

@@ -51,22 +51,22 @@ class Tolerant(PackedWindow[Measurement], ImageModel[Samples, Measurement], Lear
     So faint objects count in a faint, clean picture, and noise counts for little anywhere.
     """
 
-    noise: Setting = setting(1.35, "the sensor's least noise, levels", low=0, high=255)
-    floor: Setting = setting(0.065, "the least relative uncertainty", low=0.005, high=1)
+    noise: Setting = setting(1.8, "the sensor's least noise, levels", low=0, high=255)
+    floor: Setting = setting(0.06, "the least relative uncertainty", low=0.005, high=1)
     sway: Setting = setting(0.06, "how far the samples' edges shift by chance, px", low=0, high=10)
     own_sway: Setting = setting(0.06, "the same for the frame's edges, px", low=0, high=10)
     level: Setting = setting(0.57, "weight of brightness, beside the gradient's 1", low=0, high=10)
-    tint: Setting = setting(0.19, "weight of colour, beside the gradient's 1", low=0, high=10)
+    tint: Setting = setting(0.125, "weight of colour, beside the gradient's 1", low=0, high=10)
     steady_tint: Setting = setting(
-        14.0, "weight of colour whatever the uncertainty", low=0, high=1e3
+        11.0, "weight of colour whatever the uncertainty", low=0, high=1e3
     )
     light: Setting = setting(0.04, "the cost of any change of light", low=0, high=100)
-    darker: Setting = setting(6.5, "how that cost grows with a shadow's depth", low=0, high=1e3)
-    lighter: Setting = setting(24.0, "how that cost grows with brightening", low=0, high=1e3)
+    darker: Setting = setting(5.8, "how that cost grows with a shadow's depth", low=0, high=1e3)
+    lighter: Setting = setting(20.0, "how that cost grows with brightening", low=0, high=1e3)
     adaptation: Setting = setting(1.0, "how far scales follow the frame's contrast", low=0, high=2)
-    edge_noise: Setting = setting(2.5, "weight of the gradient's measured noise", low=0, high=100)
-    level_noise: Setting = setting(1.5, "the same for brightness", low=0, high=100)
-    colour_noise: Setting = setting(1.5, "the same for colour", low=0, high=100)
+    edge_noise: Setting = setting(2.3, "weight of the gradient's measured noise", low=0, high=100)
+    level_noise: Setting = setting(2.0, "the same for brightness", low=0, high=100)
+    colour_noise: Setting = setting(1.1, "the same for colour", low=0, high=100)
     rate: Setting = setting(0.02, "the least weight of a new frame in the noise", low=0, high=1)
 
     def blocks(self, measurement: Measurement) -> dict[str, Descriptor]:
@@ -98,7 +98,7 @@ class Tolerant(PackedWindow[Measurement], ImageModel[Samples, Measurement], Lear
         chex.assert_rank(jax.tree.leaves(measurement), 0)
         query: Descriptor = measurement["descriptor"]
         own = (self.noise * query.sensitivity) ** 2 + self.own_sway**2 * (query.x**2 + query.y**2)
-        own += scales.least
+        own = xla.materialised(own + scales.least)
         darker, lighter = scales.growth * self.darker, scales.growth * self.lighter
 
         def kernel(blocks: dict[str, Descriptor]) -> Array:

@@ -24,27 +24,52 @@ def fast() -> Detector:
     """For HD video and many cameras: `default` on fewer pixels and samples, without motion."""
     return Detector(
         features=Appearance(),
-        model=Tolerant(samples=9, strides=(5, 20, 80)),
-        threshold=Habitual(),
-        cleanup=_two_scale(),
+        model=Tolerant(
+            samples=9,
+            strides=(3, 16, 100),
+            floor=0.062,
+            level=1,
+            tint=0.15,
+            darker=8,
+            adaptation=0.8,
+            edge_noise=2.6,
+            level_noise=1.5,
+            colour_noise=0.75,
+            noise=1.2,
+        ),
+        threshold=Habitual(base=2.45, gain=0.63),
+        cleanup=_two_scale().replace(
+            softness=0.7,
+            bias=-1,
+            flicker=3.4,
+            clutter=24,
+            spread=1.6,
+            fine_softness=14,
+            fine_bias=-0.175,
+            fine_clutter=10,
+            fine_spread=1.65,
+            coherence=0.1,
+        ),
         admission=_protective(),
         resolution=240,
     )
 
 
 def _two_scale() -> TwoScale:
-    return TwoScale(softness=0.6, bias=-1.05, wide=1.7, rough=10, flicker=2.4, fill=0.41, cells=80)
+    return TwoScale(
+        softness=0.6, bias=-0.93, wide=1.7, rough=10, flicker=2.4, fill=0.41, rate=0.015, cells=80
+    )
 
 
 def _protective() -> Protective:
     return Protective(
         sure=-0.07,
         patience=3000,
-        haste=10,
-        outline=0.05,
+        haste=9,
+        outline=0.15,
         leeway=0.04,
-        loyalty=1.3,
-        flicker=10,
+        loyalty=2.5,
+        flicker=6,
         doubt=1,
     )
 

@@ -22,6 +22,7 @@ import jaxbg
 from jaxbg import presets
 from jaxbg._base import memory, parts
 from jaxbg.evaluation import datasets, scenes, scoring
+from jaxbg.evaluation.objects import pooled
 from tests.benchmarks.timing import drain, side_by_side
 
 DATA = Path(os.environ["JAXBG_DATA"])
@@ -29,27 +30,29 @@ SWITCHED_OFF = {
     "nothing": {},
     "motion": {"model.anywhere": 0, "model.in_flow": 0},
     "tolerance of light": {"model.still.light": 100},
-    "tolerance of sway": {"model.still.sway": 0, "model.still.own_sway": 0},
     "colour": {"model.still.tint": 0, "model.still.steady_tint": 0},
-    "weight of grey frames": {"model.still.grey": 0},
+    "contrast": {"model.still.adaptation": 0},
+    "noise": {f"model.still.{kind}_noise": 0 for kind in ("edge", "level", "colour")},
     "per-pixel level": {"threshold.gain": 0},
-    "lower first level": {"threshold.youth": 0},
-    "wide pooling": {"cleanup.wide": 0, "cleanup.rough": 0},
-    "flicker": {"cleanup.flicker": 0, "cleanup.rough": 0, "admission.flicker": 0},
+    "fine scale": {"cleanup.fine_bias": -2},
+    "roughness": {
+        f"cleanup.{name}": 0
+        for name in ("rough", "flicker", "clutter", "fine_clutter", "fine_spread")
+    },
     "hole filling": {"cleanup.fill": 0},
     "outline test": {"admission.haste": 1e6},
     "holding objects out": {"admission.patience": 1},
 }
 NEUTRAL = {
-    "threshold.base": 4,
-    "threshold.gain": 1,
-    "threshold.youth": 0.1,
+    "threshold.base": 3,
+    "threshold.gain": 0.5,
     "cleanup.softness": 1,
-    "cleanup.bias": 0,
+    "cleanup.bias": -1,
     "cleanup.wide": 1,
-    "cleanup.rough": 1,
+    "cleanup.rough": 10,
     "cleanup.flicker": 1,
-    "cleanup.fill": 0.1,
+    "cleanup.fill": 0.5,
+    "cleanup.fine_bias": -0.3,
 }
 
 
@@ -117,7 +120,15 @@ def switched_off(_):
     kinds["water and trees"] = generated("ocean", "traffic")
     for part, changes in SWITCHED_OFF.items():
         detector = jaxbg.replace(presets.default(), changes)
-        yield {"switched off": part} | {kind: mean_f(detector, c) for kind, c in kinds.items()}
+        scores = {
+            kind: [scoring.evaluate(detector, clip) for clip in c] for kind, c in kinds.items()
+        }
+        objects = pooled(s.objects for s in scores["long"]).measures()
+        yield (
+            {"switched off": part}
+            | {kind: np.mean([s.measures.f_measure for s in row]) for kind, row in scores.items()}
+            | {"small found": objects.small_object_recall, "blobs": objects.false_blobs_per_frame}
+        )
 
 
 def tuned(detector, chosen):

@@ -26,8 +26,8 @@ def yard(length):
     return np.tile(np.float32(np.array([105, 115, 100]) + grain + patches), (length, 1, 1, 1))
 
 
-def masks(detector, frames):
-    noise = 2 * np.random.default_rng(1).standard_normal(frames.shape, np.float32)
+def masks(detector, frames, noise=2):
+    noise = noise * np.random.default_rng(1).standard_normal(frames.shape, np.float32)
     video = np.uint8((frames + noise).round().clip(0, 255))
     return np.stack([found.mask for found in jaxbg.stream(detector, video)])
 
@@ -110,6 +110,46 @@ def test_rain(detector):
     drops = np.random.default_rng(3).random(truth.shape) < 0.004
     frames[ndimage.maximum_filter1d(drops, 7, axis=1)] += 60
     assert f_measure(masks(detector, frames)[40:], truth[40:]) > 0.9
+
+
+def test_a_faint_object_shows_in_a_faint_clean_picture(detector):
+    frames = np.repeat(110 + 0.2 * (yard(80).mean(-1, keepdims=True) - 110), 3, -1)
+    truth = walk(frames.copy(), 50)
+    frames[truth] += 12
+    assert f_measure(masks(detector, frames, noise=0.5), truth) > 0.8
+
+
+@pytest.mark.parametrize("noise", [0, 15])
+def test_an_empty_scene_with_black_bars_stays_unmarked_whatever_its_noise(detector, noise):
+    frames = yard(100)
+    frames[:, :, :20] = frames[:, :, -20:] = -100
+    assert not masks(detector, frames, noise)[20:].any()
+
+
+def test_a_busy_road_stays_a_road(detector):
+    empty, frames = yard(1)[0], yard(400)
+    truth, paints = np.zeros(frames.shape[:3], bool), np.array([COAT, [230] * 3, [30, 35, 60]])
+    for t in range(len(frames)):
+        car, along = np.divmod(np.arange(160) - 2 * t, 26)
+        truth[t, 60:66] = along < 8
+        frames[t, 60:66][:, along < 8] = paints[car % 3][along < 8]
+    assert masks(detector, frames)[300:][truth[300:]].mean() > 0.9
+    background = 255 * jaxbg.background(detector, jaxbg.fit(detector, np.uint8(frames)))
+    assert np.abs(background - empty)[60:66].mean() < 3
+
+
+def test_a_person_20_px_tall_is_found_at_720p(detector):
+    ground = np.uint8(ndimage.zoom(yard(1)[0], (6, 8, 1), order=1))
+    grain = np.random.default_rng(4).integers(0, 6, (800, 1280, 1), np.uint8)
+
+    def frame(t):
+        picture = ground + grain[7 * t % 80 :][:720]
+        if t >= 30:
+            picture[400:420, 300 + t : 307 + t] = (50, 50, 70)
+        return picture
+
+    *_, found = jaxbg.stream(detector, map(frame, range(45)))
+    assert found.mask[400:420, 344:351].mean() > 0.8 and found.mask.sum() < 2.5 * 140
 
 
 def on_scene(detector, scene):

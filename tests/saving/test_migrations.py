@@ -14,7 +14,7 @@ from jaxbg import presets
 from jaxbg._saving import migrations
 from jaxbg._saving.classes import known_classes
 from jaxbg._saving.description import encode
-from tests.fixtures.record import SMALLER
+from tests.fixtures.record import LEARNT, SMALLER, frames
 
 pytestmark = pytest.mark.usefixtures("quick_compilation")
 
@@ -22,8 +22,9 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 FORMAT_1 = FIXTURES / "format_1"
 
 
-@pytest.mark.parametrize("version", range(1, migrations.VERSION + 1))
-@pytest.mark.parametrize("name", SMALLER)
+@pytest.mark.parametrize(
+    ("name", "version"), [("mittal", 1), *((name, migrations.VERSION) for name in SMALLER)]
+)
 def test_a_kept_state_goes_on_as_it_did(name, version):
     folder = FIXTURES / f"format_{version}"
     later = np.load(folder / "later.npz")
@@ -31,6 +32,35 @@ def test_a_kept_state_goes_on_as_it_did(name, version):
     np.testing.assert_allclose(found.score, later[f"{name}_score"], rtol=0.01, atol=0.02)
     assert later[f"{name}_mask"].any()
     assert np.mean(found.mask == later[f"{name}_mask"]) > 0.999
+
+
+@pytest.mark.parametrize("name", ["default", "fast"])
+def test_a_state_of_format_1_keeps_its_background_and_finds_the_object_at_once(name):
+    detector, state = jaxbg.load(FORMAT_1 / f"{name}.npz")
+    empty = frames()[: LEARNT - 3].mean(0)
+    assert np.abs(255 * jaxbg.background(detector, state) - empty).mean() < 2
+    later = np.load(FORMAT_1 / "later.npz")
+    found = jaxbg.scan(detector, state, later["frames"])[1].mask
+    assert np.asarray(found)[later["frames"][..., 0] == 250].all()
+    assert np.mean(found == later[f"{name}_mask"]) > 0.95
+
+
+def test_without_the_weights_of_grey_and_night_format_1_scores_as_it_did():
+    detector, state = jaxbg.load(FORMAT_1 / "fast.npz")
+    detector, later = (
+        jaxbg.replace(detector, {"model.adaptation": 0}),
+        np.load(FORMAT_1 / "later.npz"),
+    )
+    score = jaxbg.step(detector, state, later["frames"][0])[1].score
+    np.testing.assert_allclose(score, later["fast_score"][0], rtol=0.1, atol=0.1)
+
+
+def test_a_format_1_state_of_several_cameras_loads(tmp_path):
+    arrays = dict(np.load(FORMAT_1 / "default.npz"))
+    stacked = {name: np.stack([array] * 2) for name, array in arrays.items() if name != "header"}
+    np.savez(tmp_path / "two.npz", **(arrays | stacked))
+    second = jax.tree.map(lambda leaf: leaf[1], jaxbg.load(tmp_path / "two.npz")[1])
+    chex.assert_trees_all_equal(second, jaxbg.load(FORMAT_1 / "default.npz")[1])
 
 
 def loaded(tmp_path, detector):
