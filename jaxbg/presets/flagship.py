@@ -47,10 +47,10 @@ def fast() -> Detector:
             fine_softness=14,
             fine_bias=-0.175,
             fine_clutter=10,
-            fine_spread=1.65,
+            fine_spread=2,
             coherence=0.1,
         ),
-        admission=_protective(),
+        admission=_protective().replace(outline=0.1),
         resolution=240,
     )
 

@@ -22,7 +22,7 @@ def calm(length=60):
 
 def test_a_speck_counts_where_it_is_calm_and_only_a_large_object_where_specks_are_common():
     margins = calm()
-    rain = np.random.default_rng(0).random((60, 80, 50)) < 0.01
+    rain = np.random.default_rng(0).random((60, 80, 50)) < 0.02
     margins[:, :, 170:][np.kron(rain, np.ones((1, 3, 3), bool))] = 8
     margins[-1, 50:53, 60:63] = margins[-1, 50:53, 240:243] = margins[-1, 150:180, 230:260] = 8
     final = after(margins)
@@ -51,6 +51,6 @@ def test_an_enlarged_margin_takes_the_pictures_edge(factor):
     disc = np.hypot(x - 29.3, y - 30.1) < 17
     guide = np.float32(60 + 90 * disc)
     small = filters.shrink(guide, factor)
-    margin = filters.blur(np.where(small > 61, 0.7, -0.6), 1)
+    margin = filters.blur(np.float32(np.where(small > 61, 0.7, -0.6)), 1)
     assert ((filters.enlarge(margin, factor, disc.shape) > 0) != disc).sum() > 50
     assert ((CLEANUP.enlarged(margin, small, guide, factor) > 0) != disc).sum() < 5

@@ -25,8 +25,8 @@ def described(picture):
 def oracle(model, samples, picture, noise):
     m = jax.tree.map(np.float64, model)
     level, slope, tint = described(picture)
-    steps = np.abs(np.diff(tint[:, ::4, ::4])).sum() / tint[0, ::4, ::4].size
-    contrast = ((np.abs(slope[:, ::4, ::4]).sum(0).mean() + steps + 0.01) / 0.125) ** m.adaptation
+    steps = np.abs(np.diff(tint[:, ::8, ::4])).sum() / tint[0, ::8, ::4].size
+    contrast = ((np.abs(slope[:, ::8, ::4]).sum(0).mean() + steps + 0.01) / 0.125) ** m.adaptation
     u = (m.floor * contrast) ** 2 + (m.edge_noise * noise.edges) ** 2
     a = u / (u + (m.level_noise * noise.level) ** 2)
     b = u / (u + (m.colour_noise * noise.colour) ** 2)

@@ -115,7 +115,7 @@ def test_rain(detector):
 def test_a_faint_object_shows_in_a_faint_clean_picture(detector):
     frames = np.repeat(110 + 0.2 * (yard(80).mean(-1, keepdims=True) - 110), 3, -1)
     truth = walk(frames.copy(), 50)
-    frames[truth] += 12
+    frames[truth] = 132
     assert f_measure(masks(detector, frames, noise=0.5), truth) > 0.8
 
 
@@ -128,11 +128,14 @@ def test_an_empty_scene_with_black_bars_stays_unmarked_whatever_its_noise(detect
 
 def test_a_busy_road_stays_a_road(detector):
     empty, frames = yard(1)[0], yard(400)
-    truth, paints = np.zeros(frames.shape[:3], bool), np.array([COAT, [230] * 3, [30, 35, 60]])
+    truth, paints = (
+        np.zeros(frames.shape[:3], bool),
+        np.random.default_rng(5).choice([30, 170, 230], (40, 3)),
+    )
     for t in range(len(frames)):
         car, along = np.divmod(np.arange(160) - 2 * t, 26)
         truth[t, 60:66] = along < 8
-        frames[t, 60:66][:, along < 8] = paints[car % 3][along < 8]
+        frames[t, 60:66][:, along < 8] = paints[car][along < 8]
     assert masks(detector, frames)[300:][truth[300:]].mean() > 0.9
     background = 255 * jaxbg.background(detector, jaxbg.fit(detector, np.uint8(frames)))
     assert np.abs(background - empty)[60:66].mean() < 3
