@@ -64,7 +64,7 @@ def _from_format_1(contents: Contents) -> Contents:
     return Contents(detector, arrays)
 
 
-_NOISE_UNUSED = {"edge_noise": 0.0, "level_noise": 0.0, "colour_noise": 0.0, "rate": 0.02}
+_NOISE_UNUSED = {"edge_noise": 0.0, "level_noise": 0.0, "colour_noise": 0.0, "rate": 0.04}
 
 
 _STEPS: dict[int, Callable[[Contents], Contents]] = {1: _from_format_1}

@@ -67,7 +67,7 @@ class Tolerant(PackedWindow[Measurement], ImageModel[Samples, Measurement], Lear
     edge_noise: Setting = setting(2.3, "weight of the gradient's measured noise", low=0, high=100)
     level_noise: Setting = setting(2.0, "the same for brightness", low=0, high=100)
     colour_noise: Setting = setting(1.1, "the same for colour", low=0, high=100)
-    rate: Setting = setting(0.02, "the least weight of a new frame in the noise", low=0, high=1)
+    rate: Setting = setting(0.04, "the least weight of a new frame in the noise", low=0, high=1)
 
     def blocks(self, measurement: Measurement) -> dict[str, Descriptor]:
         return {"descriptor": measurement["descriptor"]}
@@ -123,6 +123,9 @@ class Tolerant(PackedWindow[Measurement], ImageModel[Samples, Measurement], Lear
         sample, blocks, may_learn, rate = noise.probes(
             (self.read(state.rings, position), self.blocks(measurement), learn, self.rate)
         )
+        if jnp.ndim(may_learn):
+            # What moves beside an object may be the next in its lane, so noise waits there.
+            rate *= filters.erode(jnp.float32(may_learn), 2)
         weight = jnp.maximum(rate, 1 / (tick + 3)) * (may_learn & is_filled(sample))
         query, then = blocks["descriptor"], unpack(sample, blocks)["descriptor"]
         usual = noise.learnt(state.extra, query, then, weight)
