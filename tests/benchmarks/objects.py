@@ -1,6 +1,7 @@
 """Objects found and false blobs, beside OpenCV, on the footage in $JAXBG_DATA.
 
     python -m tests.benchmarks.objects [PRESET OR PEER...]
+    python -m tests.benchmarks.objects smallest       the share of frames that show a small figure
 
 OpenCV's masks lose their shadows and get a 3×3 median, which keeps small objects.
 """
@@ -19,6 +20,7 @@ import jaxbg
 from jaxbg.evaluation import datasets, metrics
 from jaxbg.evaluation.objects import count_objects, pooled
 from tests.benchmarks.flagship import DATA, clips
+from tests.presets.test_complaints import yard
 
 PEERS = {
     "MOG2": cv2.createBackgroundSubtractorMOG2,
@@ -95,7 +97,7 @@ def figures(name, footage):
     }
 
 
-def rows(names):
+def compared(names):
     kinds = {
         "long": lambda: whole(clips()),
         "mosaic": mosaic,
@@ -107,5 +109,27 @@ def rows(names):
         yield from ({"footage": kind, "model": name} | figures(name, footage) for name in names)
 
 
+def smallest():
+    """Dark figures of eight heights walk over calm, noisy ground, a pixel a frame."""
+    heights = [4, 5, 6, 8, 10, 12, 15, 20]
+    for rows, columns in [(240, 320), (720, 1280), (1080, 1920)]:
+        ground = np.uint8(ndimage.zoom(yard(1)[0], (rows / 120, columns / 160, 1), order=1))
+        grain = np.random.default_rng(4).integers(0, 6, (rows + 80, columns, 1), np.uint8)
+        frames, places = [ground + grain[7 * t % 80 :][:rows] for t in range(60)], {}
+        for t, (lane, tall) in itertools.product(range(30, 60), enumerate(heights, 1)):
+            top, left = lane * rows // 10, columns // 4 + t
+            places[t, tall] = np.s_[top : top + tall, left : left + round(tall / 3)]
+            frames[t][places[t, tall]] = (50, 50, 70)
+        for name in ("default", "fast"):
+            found = masks(name, frames)
+            yield {"size": f"{columns}x{rows}", "model": name} | {
+                tall: np.mean([found[t][places[t, tall]].mean() >= 0.3 for t in range(35, 60)])
+                for tall in heights
+            }
+
+
 if __name__ == "__main__":
-    print(tabulate(rows(sys.argv[1:] or ["default", "fast", *PEERS]), "keys", floatfmt=".3f"))
+    names = sys.argv[1:] or ["default", "fast", *PEERS]
+    print(
+        tabulate(smallest() if names == ["smallest"] else compared(names), "keys", floatfmt=".3f")
+    )

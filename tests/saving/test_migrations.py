@@ -40,9 +40,10 @@ def test_a_state_of_format_1_keeps_its_background_and_finds_the_object_at_once(n
     empty = frames()[: LEARNT - 3].mean(0)
     assert np.abs(255 * jaxbg.background(detector, state) - empty).mean() < 2
     later = np.load(FORMAT_1 / "later.npz")
-    found = jaxbg.scan(detector, state, later["frames"])[1].mask
-    assert np.asarray(found[0])[later["frames"][0, ..., 0] == 250].mean() > 0.9
-    assert np.mean(found[0] == later[f"{name}_mask"][0]) > 0.9
+    found = np.asarray(jaxbg.step(detector, state, later["frames"][0])[1].mask)
+    square = later["frames"][0, ..., 0] == 250
+    assert found[square].mean() > 0.9
+    assert found[~square].sum() <= later[f"{name}_mask"][0][~square].sum()
 
 
 def test_without_the_weights_of_grey_and_night_format_1_scores_as_it_did():
