@@ -21,6 +21,8 @@ FIRST_GUESS = 0.012
 _LIMIT, _SLACK = 1.6, 0.002
 # The mean variation of an ordinary colour picture, and the least that is believed.
 _ORDINARY, _FLATTEST = 0.125, 0.01
+# The second contrast is at most the first of these, and 1 more for each of the second in colour.
+_WITHOUT_COLOUR, _SOME_COLOUR = 0.2, 0.02
 
 
 class Noise(NamedTuple):
@@ -54,9 +56,15 @@ def around(noise: Noise) -> Noise:
     return Noise(*filters.blur(filters.shrink(jnp.stack(noise), SIDE // SPACING), 2))
 
 
-def contrast(descriptor: Descriptor) -> Array:
-    """How much a picture's brightness and colour vary from place to place: 1 in an ordinary one."""
+def contrasts(descriptor: Descriptor) -> tuple[Array, Array]:
+    """How much a picture varies from place to place, where 1 is ordinary, in two versions.
+
+    The second is low unless its colour varies too. It is for telling light from objects, which
+    rests on colour that stays the same.
+    """
     _, x, y, red, blue, _ = probes(descriptor)
     red, blue = (jnp.diff(tint, append=tint[:, -1:]) for tint in (red, blue))
-    variation = materialised(jnp.abs(x) + jnp.abs(y) + jnp.abs(red) + jnp.abs(blue))[::2].mean()
-    return (variation + _FLATTEST) / _ORDINARY
+    planes = jnp.stack([jnp.abs(x) + jnp.abs(y), jnp.abs(red) + jnp.abs(blue)])
+    edges, colours = materialised(planes)[:, ::2].mean((1, 2))
+    contrast = (edges + colours + _FLATTEST) / _ORDINARY
+    return contrast, jnp.minimum(contrast, _WITHOUT_COLOUR + colours / _SOME_COLOUR)

@@ -42,11 +42,13 @@ class Tolerant(PackedWindow[Measurement], ImageModel[Samples, Measurement], Lear
     explains ΔL as a change of light, with k = `darker` or `lighter`. The heavy tail keeps scores
     ordered far from the samples.
 
-    The rest is measured from the footage. With n the `Noise` around the pixel, and C the frame's
-    contrast to the power of `adaptation`:
+    The rest is measured from the footage. With n the `Noise` around the pixel, and C and C' the
+    frame's two `contrasts` to the power of `adaptation`:
 
-        u = (`floor` C)² + (`edge_noise` n.edges)²      a = u / (u + (`level_noise` n.level)²)
-        g = C ** −1.5                                   b = u / (u + (`colour_noise` n.colour)²)
+        u = (`floor` C)² + (`edge_noise` n.edges)²
+        a = (C / C') u / (u + (`level_noise` n.level)²)
+        b = u / (u + (`colour_noise` n.colour)²)
+        g = C' ** −1.5
 
     So faint objects count in a faint, clean picture, and noise counts for little anywhere.
     """
@@ -80,13 +82,13 @@ class Tolerant(PackedWindow[Measurement], ImageModel[Samples, Measurement], Lear
     def score(self, state: Samples, measurement: Measurement) -> Array:
         query: Descriptor = measurement["descriptor"]
         own, near = filters.shrink_maps(self, noise.SIDE), noise.around(state.extra)
-        contrast = noise.contrast(query) ** own.adaptation
+        contrast, in_colour = (each**own.adaptation for each in noise.contrasts(query))
         least = (own.floor * contrast) ** 2 + (own.edge_noise * near.edges) ** 2
         of_blocks = _Scales(
             least,
-            level=least / (least + (own.level_noise * near.level) ** 2),
+            level=contrast / in_colour * least / (least + (own.level_noise * near.level) ** 2),
             colour=least / (least + (own.colour_noise * near.colour) ** 2),
-            growth=contrast**-1.5,
+            growth=in_colour**-1.5,
         )
         scales = jax.tree.map(
             lambda each: filters.repeat(each, noise.SIDE, query.level.shape) if each.ndim else each,

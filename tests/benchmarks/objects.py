@@ -85,9 +85,10 @@ def figures(name, footage):
         found = masks(name, frames)
         for place, truths in regions:
             pairs = [(found[i][place], truth) for i, truth in truths.items()]
-            pixels = metrics.count(*map(np.stack, zip(*pairs, strict=True)))
+            stacks = [np.stack(each) for each in zip(*pairs, strict=True)]
+            pixels = metrics.count(*stacks)
             f_measures.append(np.nan_to_num(pixels.measures().f_measure))
-            objects += itertools.starmap(count_objects, pairs)
+            objects.append(count_objects(*stacks))
     total = pooled(objects).measures()
     return {
         "F": np.mean(f_measures),

@@ -27,15 +27,16 @@ def oracle(model, samples, picture, noise):
     level, slope, tint = described(picture)
     steps = np.abs(np.diff(tint[:, ::8, ::4])).sum() / tint[0, ::8, ::4].size
     contrast = ((np.abs(slope[:, ::8, ::4]).sum(0).mean() + steps + 0.01) / 0.125) ** m.adaptation
+    in_colour = min(contrast, (0.2 + steps / 0.02) ** m.adaptation)
     u = (m.floor * contrast) ** 2 + (m.edge_noise * noise.edges) ** 2
-    a = u / (u + (m.level_noise * noise.level) ** 2)
+    a = contrast / in_colour * u / (u + (m.level_noise * noise.level) ** 2)
     b = u / (u + (m.colour_noise * noise.colour) ** 2)
     kernels = []
     for their_level, their_slope, their_tint in map(described, samples):
         v = u + (m.noise / np.exp(level)) ** 2
         v += m.sway**2 * (their_slope**2).sum(0) + m.own_sway**2 * (slope**2).sum(0)
         step = level - their_level
-        k = np.where(step < 0, m.darker, m.lighter) * contrast**-1.5
+        k = np.where(step < 0, m.darker, m.lighter) * in_colour**-1.5
         d = a * np.minimum(m.level / v * step**2, m.light + k * step**2)
         d += b * (m.tint / v + m.steady_tint) * ((tint - their_tint) ** 2).sum(0)
         d += ((slope - their_slope) ** 2).sum(0) / v
