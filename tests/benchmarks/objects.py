@@ -74,7 +74,10 @@ def masks(name, frames):
     if name not in PEERS:
         return [found.mask for found in jaxbg.stream(jaxbg.presets.named(name), frames)]
     peer = PEERS[name]()
-    marks = (peer.apply(np.ascontiguousarray(frame[..., ::-1])) == 255 for frame in frames)
+    pictures = (
+        cv2.cvtColor(f, cv2.COLOR_RGB2BGR if f.ndim == 3 else cv2.COLOR_GRAY2BGR) for f in frames
+    )
+    marks = (peer.apply(picture) == 255 for picture in pictures)
     return [cv2.medianBlur(np.uint8(mask), 3) > 0 for mask in marks]
 
 
