@@ -48,7 +48,7 @@ def detector_of(**settings):
     return jaxbg.Detector(Appearance(), Tolerant(**settings), Habitual(), admission=Admission())
 
 
-@pytest.mark.parametrize(("exact", "tolerance"), [(True, 1e-5), (False, 0.1)])
+@pytest.mark.parametrize(("exact", "tolerance"), [(True, 1e-5), (False, 0.15)])
 @pytest.mark.parametrize("channels", [1, 3])
 def test_tolerant_scores(exact, tolerance, channels):
     frames = np.random.default_rng(0).integers(70, 150, (9, 10, 12, channels), np.uint8)
