@@ -15,7 +15,8 @@ from jaxbg._base.files import naming_errors
 from jaxbg.cli.options import refuse_existing
 from jaxbg.io.events.boxes import Box
 from jaxbg.io.events.clips import ClipWriter, short_name
-from jaxbg.io.events.finder import Event, EventFinder, EventRules
+from jaxbg.io.events.finder import EventFinder, EventRules
+from jaxbg.io.events.spans import Event
 from jaxbg.io.images import resize
 from jaxbg.io.reading.recording import Frame, Recording
 from jaxbg.io.writing.masks import MaskWriter

@@ -1,5 +1,6 @@
 """The connected parts of a mask, as boxes or as a number for each pixel."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,26 @@ class Box(NamedTuple):
     width: int
     height: int
     area: int
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        """Its rows and columns, to index a picture with."""
+        return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
+
+    def within(self, size: Size, other: Size) -> tuple[slice, slice]:
+        """The `slices` that cover it when a frame of `size` is resized to `other`."""
+        (width, height), (columns, rows) = size, other
+        return (
+            slice(self.y * rows // height, -(-(self.y + self.height) * rows // height)),
+            slice(self.x * columns // width, -(-(self.x + self.width) * columns // width)),
+        )
+
+
+def around(boxes: Sequence[Box]) -> Box:
+    """The box around several."""
+    left, top = min(box.x for box in boxes), min(box.y for box in boxes)
+    right, bottom = max(b.x + b.width for b in boxes), max(b.y + b.height for b in boxes)
+    return Box(left, top, right - left, bottom - top, sum(box.area for box in boxes))
 
 
 def find_boxes(mask: np.ndarray, min_area: float = 0, size: Size | None = None) -> list[Box]:

@@ -11,7 +11,8 @@ from typing import Self
 
 import numpy as np
 
-from jaxbg.io.events.finder import EventFinder, Span
+from jaxbg.io.events.finder import EventFinder
+from jaxbg.io.events.spans import Span
 from jaxbg.io.reading.recording import Frame
 from jaxbg.io.writing.video import VideoWriter
 
@@ -37,6 +38,7 @@ class ClipWriter:
     def __init__(self, folder: str | Path, padding: float = DEFAULT_PADDING) -> None:
         self.folder, self.padding = Path(folder), padding
         self.count = 0
+        self._paths: dict[int, Path] = {}
         self._recent: deque[tuple[float, Callable[[], np.ndarray]]] = deque()
         self._clips: list[_Clip] = []
 
@@ -44,7 +46,7 @@ class ClipWriter:
         """Call this for every frame, after `finder.update`."""
         now, span = frame.at.clock, finder.span
         self._recent.append((now, frame.original))
-        if span and span.confirmed and all(clip.span is not span for clip in self._clips):
+        if span and span.number and all(clip.span is not span for clip in self._clips):
             self._open(span)
         for clip in list(self._clips):
             self._catch_up(clip)
@@ -52,11 +54,15 @@ class ClipWriter:
                 self._clips.remove(clip)
                 clip.video.close()
 
-        unconfirmed = span.first.clock if span and not span.confirmed else math.inf
+        unconfirmed = span.first.clock if span and not span.number else math.inf
         next_start = min(now, finder.undecided_since, unconfirmed) - self.padding
         needed_from = min([next_start, *(clip.written_until for clip in self._clips)])
         while self._recent[0][0] < needed_from:
             self._recent.popleft()
+
+    def path_of(self, number: int) -> Path:
+        """The clip of the latest finder's event with this number."""
+        return self._paths[number]
 
     def finish(self) -> None:
         """Close the open clips, as at the end of a recording."""
@@ -76,6 +82,7 @@ class ClipWriter:
         self.count += 1
         source = span.first.source
         name = f"{self.count:04d}_{short_name(source.name)}_{span.first.number:06d}.mp4"
+        self._paths[span.number] = self.folder / name
         video = VideoWriter(self.folder / name, source.fps)
         self._clips.append(_Clip(span, video, span.first.clock - self.padding - 1e-6))
 

@@ -1,15 +1,16 @@
 """Events: the stretches of time in which something moved, and where."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
-from datetime import timedelta
-from typing import NamedTuple
 
 import numpy as np
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg.io.events.boxes import Box, find_boxes
+from jaxbg.io.events.regions import Region, region_mask
+from jaxbg.io.events.spans import Event, Span, View
 from jaxbg.io.events.tracks import Track, follow
 from jaxbg.io.reading.recording import Frame, Timestamp
 
@@ -46,59 +47,18 @@ def _area(pixels: float | None, share: float, frame: Frame) -> float:
     return share * math.prod(frame.size) if pixels is None else pixels
 
 
-class Event(NamedTuple):
-    """The first and last frame with an object, each in its own file, and a box round them all."""
-
-    file: str
-    start_frame: int
-    start_time: float
-    end_file: str
-    end_frame: int
-    end_time: float
-    x: int
-    y: int
-    width: int
-    height: int
-    peak_area: int
-    """The most pixels that the objects covered in one frame."""
-    date: str | None
-    """When it began, in ISO 8601, if the source is live."""
-
-
-@dataclass(eq=False)
-class Span:
-    """An event in the making."""
-
-    first: Timestamp
-    last: Timestamp
-    bounds: tuple[int, int, int, int]
-    peak_area: int = 0
-    seconds_in_view: float = 0.0
-    confirmed: bool = False
-    """Whether it is already long enough to be reported."""
-
-    def include(self, box: Box) -> None:
-        left, top, right, bottom = self.bounds
-        right, bottom = max(right, box.x + box.width), max(bottom, box.y + box.height)
-        self.bounds = min(left, box.x), min(top, box.y), right, bottom
-
-    def event(self) -> Event:
-        first, last, (left, top, right, bottom) = self.first, self.last, self.bounds
-        began = first.source.began
-        date = began and began + timedelta(seconds=first.time)
-        return Event(
-            *(first.source.name, first.number, first.time),
-            *(last.source.name, last.number, last.time),
-            *(left, top, right - left, bottom - top),
-            self.peak_area,
-            date.isoformat(timespec="milliseconds") if date else None,
-        )
-
-
 class EventFinder:
     """Takes each frame's boxes in order, and gives each event as soon as it is over."""
 
-    def __init__(self, rules: EventRules | None = None) -> None:
+    def __init__(
+        self, rules: EventRules | None = None, zones: Mapping[str, Region] | None = None
+    ) -> None:
+        self.zones = dict(zones or {})
+        self._zones: dict[str, np.ndarray] = {}
+        self.count = 0
+        self.settled: deque[Span] = deque(maxlen=8)
+        self.objects: list[tuple[int, Box]] = []
+        self.set_aside: Counter[str] = Counter()
         self.rules = rules or EventRules()
         self.span: Span | None = None
         self.undecided_since = math.inf
@@ -109,6 +69,13 @@ class EventFinder:
 
     def update(self, frame: Frame, boxes: list[Box]) -> Event | None:
         at = frame.at
+        self._frame = frame
+        if not self._previous:
+            self._zones = {n: region_mask(r, frame.size) for n, r in self.zones.items()}
+        least = _area(self.rules.min_area, MIN_AREA_SHARE, frame)
+        self.set_aside.update("marks under the least area" for box in boxes if box.area < least)
+        boxes = [box for box in boxes if box.area >= least]
+        self.objects = list(enumerate(boxes, 1))
         interval = at.clock - self._previous.clock if self._previous else 1 / at.source.fps
         self._previous = at
         self._tracks = follow(self._tracks, at, boxes)
@@ -127,16 +94,22 @@ class EventFinder:
         quiet_until = since.clock - interval if counted else min(at.clock, self.undecided_since)
         ended = None
         if self.span and quiet_until - self.span.last.clock > self.rules.gap + 1e-6:
-            ended = self.finish()
+            ended = self._close()
         if counted:
             self._extend(since, at, interval, counted)
         return ended
 
     def finish(self) -> Event | None:
         """End the open event, as at the end of a recording."""
+        event = self._close()
+        self._tracks, self._previous, self._reported_until = [], None, -math.inf
+        return event
+
+    def _close(self) -> Event | None:
         span, self.span = self.span, None
-        if not (span and span.confirmed):
+        if not (span and span.number):
             return None
+        span.is_over = True
         self._reported_until = span.last.clock
         return span.event()
 
@@ -149,18 +122,25 @@ class EventFinder:
         in_view_from = since.clock - interval
         if self.span is None:
             box = tracks[0].box
-            self.span = Span(since, at, (box.x, box.y, box.x, box.y))
+            self.span = Span(since, at, box, View(self._frame, [box]))
         else:
             in_view_from = max(in_view_from, self.span.last.clock)
         span = self.span
         span.last = at
         span.seconds_in_view += at.clock - in_view_from
-        span.confirmed = span.seconds_in_view >= self.rules.min_length - 1e-6
+        if not span.number and span.seconds_in_view >= self.rules.min_length - 1e-6:
+            self.count += 1
+            span.number = self.count
+            self.settled.append(span)
+        if not span.number:
+            self.undecided_since = min(self.undecided_since, span.first.clock)
+        if sum(track.box.area for track in tracks) > span.peak_area:
+            span.best = View(self._frame, [track.box for track in tracks])
         span.peak_area = max(span.peak_area, sum(track.box.area for track in tracks))
         for track in tracks:
-            span.include(track.box)
+            span.include(track.box, interval, self._zones)
             if self._is_unreported(track):
-                span.include(track.trail[0][1])
+                span.include(track.trail[0][1], 0, self._zones)
 
 
 def find_events(
