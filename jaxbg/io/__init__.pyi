@@ -2,9 +2,9 @@ from .events.boxes import Box as Box
 from .events.boxes import find_boxes as find_boxes
 from .events.clips import ClipWriter as ClipWriter
 from .events.finder import EventFinder as EventFinder
-from .events.finder import EventRules as EventRules
 from .events.finder import find_events as find_events
 from .events.regions import region_mask as region_mask
+from .events.rules import EventRules as EventRules
 from .events.spans import Event as Event
 from .reading.recording import Frame as Frame
 from .reading.recording import Recording as Recording

@@ -20,6 +20,22 @@ class Box(NamedTuple):
     area: int
 
     @property
+    def centre(self) -> complex:
+        """As x + iy."""
+        return complex(self.x + self.width / 2, self.y + self.height / 2)
+
+    @property
+    def edges(self) -> tuple[int, int, int, int]:
+        """Left, top, right and bottom."""
+        return self.x, self.y, self.x + self.width, self.y + self.height
+
+    def overlaps(self, other: "Box") -> bool:
+        return (
+            -other.width < other.x - self.x < self.width
+            and -other.height < other.y - self.y < self.height
+        )
+
+    @property
     def slices(self) -> tuple[slice, slice]:
         """Its rows and columns, to index a picture with."""
         return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)

@@ -1,146 +1,137 @@
 """Events: the stretches of time in which something moved, and where."""
 
+import bisect
+import itertools
 import math
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, fields
 
 import numpy as np
 
 from jaxbg._base.errors import JaxbgError
-from jaxbg.io.events.boxes import Box, find_boxes
+from jaxbg.io.events.boxes import Box
+from jaxbg.io.events.motion.judge import Judge, Movement
 from jaxbg.io.events.regions import Region, region_mask
+from jaxbg.io.events.rules import EventRules
 from jaxbg.io.events.spans import Event, Span, View
-from jaxbg.io.events.tracks import Track, follow
-from jaxbg.io.reading.recording import Frame, Timestamp
+from jaxbg.io.reading.recording import Frame
 
-MIN_AREA_SHARE = 0.0005
-STILL_AREA_SHARE = 0.01
-
-
-@dataclass(frozen=True)
-class EventRules:
-    """What counts as an event. Areas are in source pixels, and durations in seconds."""
-
-    min_area: float | None = None
-    """Smaller objects are ignored. By default `MIN_AREA_SHARE` of the frame."""
-    still_area: float | None = None
-    """Smaller objects count only while they travel, which the digits of a burnt-in clock do not.
-    By default `STILL_AREA_SHARE` of the frame."""
-    min_length: float = 0.4
-    """An event needs objects in view for this long, in all."""
-    gap: float = 2.0
-    """Events no further apart than this are one."""
-
-    def __post_init__(self) -> None:
-        for rule in fields(self):
-            value = getattr(self, rule.name)
-            if value is not None and not value >= 0:
-                raise JaxbgError(f"{rule.name} must be 0 or more, not {value}")
-
-    def boxes(self, frame: Frame, mask: np.ndarray) -> list[Box]:
-        """The objects in `mask` that are large enough, in source pixels."""
-        return find_boxes(mask, _area(self.min_area, MIN_AREA_SHARE, frame), frame.size)
-
-
-def _area(pixels: float | None, share: float, frame: Frame) -> float:
-    return share * math.prod(frame.size) if pixels is None else pixels
+TOO_SMALL = "marks under the least area"
+TOO_SHORT = "events under the least length"
+_ROUNDING_SECONDS = 1e-6
 
 
 class EventFinder:
-    """Takes each frame's boxes in order, and gives each event as soon as it is over."""
+    """Takes each frame's boxes in order, and gives each event as soon as it is over.
+
+    Args:
+        rules: what counts as an event.
+        zones: regions by name. An event names those that its objects' boxes touched.
+    """
 
     def __init__(
         self, rules: EventRules | None = None, zones: Mapping[str, Region] | None = None
     ) -> None:
-        self.zones = dict(zones or {})
-        self._zones: dict[str, np.ndarray] = {}
+        self.rules, self.zones = rules or EventRules(), dict(zones or {})
         self.count = 0
-        self.settled: deque[Span] = deque(maxlen=8)
-        self.objects: list[tuple[int, Box]] = []
+        """How many events have begun."""
         self.set_aside: Counter[str] = Counter()
-        self.rules = rules or EventRules()
+        """How many things raised no event, for each reason."""
         self.span: Span | None = None
-        self.undecided_since = math.inf
-        """The first sighting of the objects that may yet prove to travel."""
-        self._tracks: list[Track] = []
-        self._previous: Timestamp | None = None
-        self._reported_until = -math.inf
+        """The open event. It is sure to be reported once it has a number."""
+        self.settled: deque[Span] = deque(maxlen=4)
+        """The latest events whose start is final."""
+        self._track_numbers = itertools.count(1)
+        self._judge: Judge | None = None
+        self._waiting: list[Movement] = []
+
+    @property
+    def objects(self) -> list[tuple[int, Box]]:
+        """The track's number and the box of each object in the latest frame, moving or not."""
+        return self._judge.objects if self._judge else []
+
+    @property
+    def undecided_since(self) -> float:
+        """The earliest time at which an event that is not yet `settled` may start."""
+        unsettled = self.span and self.span not in self.settled
+        return min(
+            self._open_since(), self.span.first.clock if self.span and unsettled else math.inf
+        )
 
     def update(self, frame: Frame, boxes: list[Box]) -> Event | None:
-        at = frame.at
-        self._frame = frame
-        if not self._previous:
-            self._zones = {n: region_mask(r, frame.size) for n, r in self.zones.items()}
-        least = _area(self.rules.min_area, MIN_AREA_SHARE, frame)
-        self.set_aside.update("marks under the least area" for box in boxes if box.area < least)
-        boxes = [box for box in boxes if box.area >= least]
-        self.objects = list(enumerate(boxes, 1))
-        interval = at.clock - self._previous.clock if self._previous else 1 / at.source.fps
-        self._previous = at
-        self._tracks = follow(self._tracks, at, boxes)
-        still_area = _area(self.rules.still_area, STILL_AREA_SHARE, frame)
-        counted, undecided = [], []
-        for track in self._tracks:
-            if track.seen == at.clock and (track.box.area >= still_area or track.travels):
-                counted.append(track)
-            elif self._is_unreported(track):
-                undecided.append(track.born.clock)
-        self.undecided_since = min(undecided, default=math.inf)
-
-        # An object counts from its first sighting, not from when it had proved itself.
-        births = (track.born for track in counted if self._is_unreported(track))
-        since = min(births, key=lambda moment: moment.clock, default=at)
-        quiet_until = since.clock - interval if counted else min(at.clock, self.undecided_since)
-        ended = None
-        if self.span and quiet_until - self.span.last.clock > self.rules.gap + 1e-6:
-            ended = self._close()
-        if counted:
-            self._extend(since, at, interval, counted)
-        return ended
+        """Take the next frame's boxes, and give the event that is now over, if there is one."""
+        if self._judge is None:
+            still_area = math.inf if self.rules.still_area is None else self.rules.still_area
+            self._judge = Judge(frame, still_area, self._track_numbers, self.set_aside)
+            self._zones = {name: region_mask(zone, frame.size) for name, zone in self.zones.items()}
+            self._frame = frame
+        interval, self._frame = frame.at.clock - self._frame.at.clock, frame
+        least = self.rules.least_area(frame.size)
+        large = [box for box in boxes if box.area >= least]
+        if len(large) < len(boxes):
+            self.set_aside[TOO_SMALL] += len(boxes) - len(large)
+        self._take(self._judge.update(frame, large), self.rules.gap)
+        if not (span := self.span):
+            return None
+        # A doubtful object from before it may yet become an earlier event.
+        if self._judge.claimed_since >= span.first.clock:
+            self._confirm(span)
+        if self._open_since() >= span.first.clock:
+            self._settle(span)
+        quiet_until = min(frame.at.clock, self._open_since() - interval)
+        is_over = quiet_until - span.last.clock > self.rules.gap + _ROUNDING_SECONDS
+        return self._close(span) if is_over else None
 
     def finish(self) -> Event | None:
-        """End the open event, as at the end of a recording."""
-        event = self._close()
-        self._tracks, self._previous, self._reported_until = [], None, -math.inf
-        return event
+        """End the recording and its open event. The finder can then take another recording."""
+        if self._judge:
+            self._take(self._judge.finish(), math.inf)
+        self._judge = None
+        return self._close(self.span) if self.span else None
 
-    def _close(self) -> Event | None:
-        span, self.span = self.span, None
-        if not (span and span.number):
-            return None
-        span.is_over = True
-        self._reported_until = span.last.clock
-        return span.event()
+    def _open_since(self) -> float:
+        undecided = self._judge.undecided_since if self._judge else math.inf
+        return min(undecided, _start(self._waiting[0])) if self._waiting else undecided
 
-    def _is_unreported(self, track: Track) -> bool:
-        return track.is_new and track.born.clock > self._reported_until
+    def _take(self, movements: list[Movement], gap: float) -> None:
+        """Movements are proved out of order, so those beyond the open event wait for their turn."""
+        for movement in movements:
+            bisect.insort(self._waiting, movement, key=_start)
+        taken = 0
+        for sightings, frame, box in self._waiting:
+            first = sightings[0]
+            if self.span is None:
+                if self._judge and gap < math.inf and self._judge.claimed_since < first.at.clock:
+                    break
+                self.span = Span(first.at, first.at, first.box, View(frame or self._frame, []))
+            if first.at.clock - first.interval - self.span.last.clock > gap + _ROUNDING_SECONDS:
+                break
+            self.span.include(sightings, self._zones)
+            if frame:
+                self.span.offer(frame, box)
+            taken += 1
+        del self._waiting[:taken]
 
-    def _extend(
-        self, since: Timestamp, at: Timestamp, interval: float, tracks: list[Track]
-    ) -> None:
-        in_view_from = since.clock - interval
-        if self.span is None:
-            box = tracks[0].box
-            self.span = Span(since, at, box, View(self._frame, [box]))
-        else:
-            in_view_from = max(in_view_from, self.span.last.clock)
-        span = self.span
-        span.last = at
-        span.seconds_in_view += at.clock - in_view_from
-        if not span.number and span.seconds_in_view >= self.rules.min_length - 1e-6:
+    def _confirm(self, span: Span) -> None:
+        if not span.number and span.seconds_in_view >= self.rules.min_length - _ROUNDING_SECONDS:
             self.count += 1
             span.number = self.count
+
+    def _settle(self, span: Span) -> None:
+        if span.number and span not in self.settled:
             self.settled.append(span)
+
+    def _close(self, span: Span) -> Event | None:
+        self._confirm(span)
+        self._settle(span)
+        self.span, span.is_over = None, True
         if not span.number:
-            self.undecided_since = min(self.undecided_since, span.first.clock)
-        if sum(track.box.area for track in tracks) > span.peak_area:
-            span.best = View(self._frame, [track.box for track in tracks])
-        span.peak_area = max(span.peak_area, sum(track.box.area for track in tracks))
-        for track in tracks:
-            span.include(track.box, interval, self._zones)
-            if self._is_unreported(track):
-                span.include(track.trail[0][1], 0, self._zones)
+            self.set_aside[TOO_SHORT] += 1
+        return span.event() if span.number else None
+
+
+def _start(movement: Movement) -> float:
+    return movement.sightings[0].at.clock
 
 
 def find_events(

@@ -8,9 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxbg.io.events.boxes import Box, around
+from jaxbg.io.events.motion.tracks import Sighting
 from jaxbg.io.reading.recording import Frame, Timestamp
 
 ACTIVITY_CELLS = 96
+# Sightings come late, but by fewer frames than this.
+_REMEMBERED_FRAMES = 4096
 
 
 class Event(NamedTuple):
@@ -30,7 +33,7 @@ class Event(NamedTuple):
     """The most pixels that the moving objects covered in one frame."""
     date: str | None
     """When it began, in ISO 8601, if that is known."""
-    number: int = 0  # type: ignore[assignment]
+    number: int = 0
     """Counts a finder's events from 1."""
     duration: float = 0.0
     """Seconds from the first frame to the end of the last."""
@@ -44,7 +47,7 @@ class View(NamedTuple):
     """A frame that shows an event well, and the boxes of what moves in it."""
 
     frame: Frame
-    boxes: Sequence[Box]
+    boxes: list[Box]
 
 
 @dataclass(eq=False)
@@ -64,14 +67,31 @@ class Span:
     """It is 0 until the span is long enough to be reported."""
     is_over: bool = False
 
-    def include(self, box: Box, seconds: float, zones: Mapping[str, np.ndarray]) -> None:
-        self.bounds = around([self.bounds, box])
-        self.activity[box.within(self.best.frame.size, self.activity.shape[::-1])] += seconds
-        self.zones.update(
-            name
-            for name, zone in zones.items()
-            if name not in self.zones and zone[box.slices].any()
-        )
+    _areas: dict[float, int] = field(default_factory=dict)
+    _latest: View | None = None
+
+    def include(self, sightings: Sequence[Sighting], zones: Mapping[str, np.ndarray]) -> None:
+        """Add one object's sightings, which are in order."""
+        self.first = min(self.first, sightings[0].at, key=lambda at: at.clock)
+        self.last = max(self.last, sightings[-1].at, key=lambda at: at.clock)
+        self.bounds = around([self.bounds, *(sighting.box for sighting in sightings)])
+        for at, box, interval in sightings:
+            if at.clock not in self._areas:
+                self.seconds_in_view += interval
+            self._areas[at.clock] = area = self._areas.get(at.clock, 0) + box.area
+            self.peak_area = max(self.peak_area, area)
+            self.activity[box.within(self.best.frame.size, self.activity.shape[::-1])] += interval
+            untouched = zones.keys() - self.zones
+            self.zones.update(name for name in untouched if zones[name][box.slices].any())
+        if len(self._areas) > 2 * _REMEMBERED_FRAMES:
+            self._areas = dict(sorted(self._areas.items())[-_REMEMBERED_FRAMES:])
+
+    def offer(self, frame: Frame, box: Box) -> None:
+        """Keep the frame if, with the boxes offered for it so far, it shows the most."""
+        if self._latest is None or self._latest.frame is not frame:
+            self._latest = View(frame, [])
+        self._latest.boxes.append(box)
+        self.best = max(self.best, self._latest, key=lambda view: sum(b.area for b in view.boxes))
 
     def event(self) -> Event:
         first, last = self.first, self.last

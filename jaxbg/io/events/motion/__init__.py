@@ -1,0 +1,1 @@
+"""From boxes to the sightings of objects that move."""
