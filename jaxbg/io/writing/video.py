@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image
 
 from jaxbg._base.errors import JaxbgError
-from jaxbg._base.files import naming_errors
-from jaxbg.io.images import resize, size_of, to_rgb8
+from jaxbg.io.images import Size, resize, size_of, to_rgb8
+from jaxbg.io.writing.muxer import Muxer
 
 _H264 = ("libx264", "yuv420p", {"preset": "veryfast", "crf": "20"})
 _ENCODERS = {
@@ -23,8 +23,6 @@ _ENCODERS = {
     ".webm": ("libvpx-vp9", "yuv420p", {"deadline": "realtime", "cpu-used": "8", "crf": "30"}),
     ".gif": ("gif", "rgb8", {}),
 }
-# Written in fragments, these stay playable when the disk fills or the power fails.
-_FRAGMENTED = {"movflags": "frag_keyframe+delay_moov+default_base_moof"}
 _TICKS_PER_SECOND = 30000
 _TINT = (255, 0, 255)
 
@@ -50,64 +48,66 @@ def check_video_suffix(path: Path) -> None:
         raise JaxbgError(f"{path}: a video's name must end in one of {', '.join(_ENCODERS)}")
 
 
+class Encoder:
+    """Encodes pictures as a muxer's video stream, in the format that its suffix names."""
+
+    def __init__(
+        self, muxer: Muxer, fps: float, size: Size, aspect: Fraction | None = None
+    ) -> None:
+        suffix = muxer.path.suffix.lower()
+        codec, layout, options = _ENCODERS[suffix]
+        rate = Fraction(fps).limit_denominator(1001)
+        # AVI has one slot for each tick of its clock, so its clock must be the frame rate.
+        self._time_base = 1 / rate if suffix == ".avi" else Fraction(1, _TICKS_PER_SECOND)
+        stream = muxer.container.add_stream(codec, rate, options)
+        assert isinstance(stream, av.VideoStream)
+        # Players want 4:2:0 video, whose sides are even.
+        stream.width, stream.height = (side + side % 2 for side in size)
+        stream.pix_fmt = layout
+        stream.codec_context.time_base = self._time_base
+        if aspect:
+            stream.codec_context.sample_aspect_ratio = aspect
+        self._muxer, self._stream, self._tick = muxer, stream, -1
+
+    def write(self, picture: np.ndarray, time: float) -> None:
+        """Add an 8-bit RGB picture, to be shown `time` seconds in."""
+        height, width = picture.shape[:2]
+        if height % 2 or width % 2:
+            picture = np.pad(picture, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
+        frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
+        self._tick = max(self._tick + 1, round(time / self._time_base))
+        frame.pts, frame.time_base = self._tick, self._time_base
+        self._muxer.write(self._stream.encode(frame))
+
+    def flush(self) -> None:
+        self._muxer.write(self._stream.encode(None))
+
+
 class VideoWriter:
     """A video to watch, in the format that its suffix names. Use it in a `with` block."""
 
     def __init__(self, path: str | Path, fps: float = 25.0) -> None:
         self.path, self.fps = Path(path), fps
         check_video_suffix(self.path)
-        self._container: av.container.OutputContainer | None = None
-        self._tick = -1
+        self._muxer: Muxer | None = None
         self._count = 0
 
     def write(self, frame: np.ndarray, time: float | None = None) -> None:
         """Add a frame, to be shown `time` seconds in, or else at the steady rate."""
         picture = to_rgb8(frame)
-        height, width = picture.shape[:2]
-        if height % 2 or width % 2:  # Players want 4:2:0 video, whose sides are even.
-            picture = np.pad(picture, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
-        with naming_errors(self.path):
-            container = self._container or self._open(picture)
-            encoded = av.VideoFrame.from_ndarray(picture, format="rgb24")
-            seconds = self._count / self.fps if time is None else time
-            self._tick = max(self._tick + 1, round(seconds / self._time_base))
-            encoded.pts, encoded.time_base = self._tick, self._time_base
-            try:
-                container.mux(self._stream.encode(encoded))
-            except OSError:
-                self._file.close()  # Nothing more can be written, so `close` has nothing to do.
-                self._container = None
-                raise
+        if not (self._muxer and self._muxer.is_open):
+            muxer = Muxer(self.path)
+            self._muxer, self._encoder = muxer, Encoder(muxer, self.fps, size_of(picture))
+        self._encoder.write(picture, self._count / self.fps if time is None else time)
         self._count += 1
 
     def close(self) -> None:
-        container, self._container = self._container, None
-        if container:
-            with naming_errors(self.path), self._file:
-                container.mux(self._stream.encode(None))
-                container.close()
+        if self._muxer and self._muxer.is_open:
+            self._encoder.flush()
+            self._muxer.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _open(self, picture: np.ndarray) -> av.container.OutputContainer:
-        suffix = self.path.suffix.lower()
-        codec, layout, options = _ENCODERS[suffix]
-        rate = Fraction(self.fps).limit_denominator(1001)
-        # AVI has one slot for each tick of its clock, so its clock must be the frame rate.
-        self._time_base = 1 / rate if suffix == ".avi" else Fraction(1, _TICKS_PER_SECOND)
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        muxing = _FRAGMENTED if suffix in (".mp4", ".m4v", ".mov") else {}
-        # Given a path, PyAV would not report that its last write failed.
-        self._file = self.path.open("wb", buffering=0)
-        self._container = av.open(self._file, "w", container_options=muxing)
-        stream = self._container.add_stream(codec, rate, options)
-        assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = size_of(picture)
-        stream.pix_fmt = layout
-        stream.codec_context.time_base = self._time_base
-        self._stream = stream
-        return self._container
