@@ -20,7 +20,10 @@ def crossing(length=40, visits=((15, 30),), size=(64, 48), seed=0):
 
 
 def write_video(path, frames, codec="ffv1", layout="bgr0", fps=10, times=None, **how):
-    """Encode with PyAV directly, so that the tests do not lean on the writer under test."""
+    """Encode with PyAV directly, so that the tests do not lean on the writer under test.
+
+    `sound` is a codec and a sample rate. The sound is a beep at the start of each second.
+    """
     formats = {(2, 1): "gray", (2, 2): "gray16le", (3, 1): "rgb24", (3, 2): "rgb48le"}
     with av.open(f"file:{path}", "w", container_options=how.get("muxing", {})) as container:
         stream = container.add_stream(codec, fps, how.get("options", {}))
@@ -28,8 +31,14 @@ def write_video(path, frames, codec="ffv1", layout="bgr0", fps=10, times=None, *
         stream.pix_fmt = layout
         if "rotation" in how:
             stream.set_display_rotation(how["rotation"])
+        if "aspect" in how:
+            stream.codec_context.sample_aspect_ratio = how["aspect"]
+        container.metadata.update(how.get("metadata", {}))
+        sound = container.add_stream(*how["sound"], layout="mono") if "sound" in how else None
         if times is not None:
             stream.codec_context.time_base = Fraction(1, 1000)
+        if sound:
+            _write_beeps(container, sound, len(frames) / fps if times is None else times[-1])
         for number, pixels in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(pixels, formats[pixels.ndim, pixels.itemsize])
             if times is not None:
@@ -37,6 +46,16 @@ def write_video(path, frames, codec="ffv1", layout="bgr0", fps=10, times=None, *
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
     return path
+
+
+def _write_beeps(container, stream, seconds):
+    for start in range(0, round(seconds * stream.rate), stream.rate // 50):
+        times = (start + np.arange(stream.rate // 50)) / stream.rate
+        samples = 0.8 * np.sin(2 * np.pi * 1000 * times) * (times % 1 < 0.1)
+        frame = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), "flt", "mono")
+        frame.rate, frame.pts, frame.time_base = stream.rate, start, Fraction(1, stream.rate)
+        container.mux(stream.encode(frame))
+    container.mux(stream.encode(None))
 
 
 def write_pictures(folder, frames, name="{}.png"):

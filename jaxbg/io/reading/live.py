@@ -6,10 +6,12 @@ import threading
 import time
 from collections import deque
 from datetime import datetime
+from functools import partial
 
 import av
 from av.container import InputContainer
 
+from jaxbg.io.reading.packets import Tape
 from jaxbg.io.reading.source import OnDamage, Picture, Pictures, Source
 from jaxbg.io.reading.urls import redact
 from jaxbg.io.reading.video import Renderer, VideoFile, frame_rate, open_video, reason
@@ -19,6 +21,9 @@ BACKLOG_SECONDS = 0.2
 TIMEOUT_SECONDS = 10.0
 FIRST_RETRY_SECONDS = 0.5
 LONGEST_RETRY_SECONDS = 30.0
+# How far a camera's timestamps may stray from its frames' arrival, and still be believed.
+# They get ahead when it starts by sending what it has stored.
+_MOST_SECONDS_BEHIND, _MOST_SECONDS_AHEAD = 1.0, 5.0
 
 _log = logging.getLogger(__name__)
 
@@ -47,6 +52,25 @@ def open_url(address: str, stop: threading.Event) -> Source:
     return Camera(address, container, stop)
 
 
+class Pace:
+    """When a camera's frames play in a clip: by their timestamps, which unlike their arrival are
+    even and in step with the sound, but never far from their arrival."""
+
+    def __init__(self) -> None:
+        self._time = self._arrival = 0.0
+        self._stamp: float | None = None
+
+    def time_of(self, stamp: float | None, arrival: float) -> float:
+        step = arrival - self._arrival
+        stated = 0 if stamp is None or self._stamp is None else stamp - self._stamp
+        if 0 < stated < step + _MOST_SECONDS_AHEAD:
+            step = stated
+        time = max(self._time + step, arrival - _MOST_SECONDS_BEHIND)
+        self._time = min(time, arrival + _MOST_SECONDS_AHEAD)
+        self._stamp, self._arrival = stamp, arrival
+        return self._time
+
+
 class Camera(Source):
     """Frames are timed by their arrival, since many cameras send no true timestamps."""
 
@@ -59,10 +83,12 @@ class Camera(Source):
         self._arrived = threading.Condition()
         self._waiting: deque[Picture] = deque(maxlen=max(2, round(BACKLOG_SECONDS * self.fps)))
         self._renderer = Renderer()
+        self._pace = Pace()
         self._received = 0
 
     def pictures(self, start: float, on_damage: OnDamage) -> Pictures:
-        self.began, self._clock_zero = datetime.now().astimezone(), time.monotonic()
+        self.began = self.began or datetime.now().astimezone()
+        self._clock_zero = time.monotonic()
         receiver = threading.Thread(target=self._stay_connected, daemon=True)
         receiver.start()
         try:
@@ -99,17 +125,28 @@ class Camera(Source):
             container, wait = None, min(2 * wait, LONGEST_RETRY_SECONDS)
 
     def _receive(self, container: InputContainer) -> None:
-        for packet in container.demux(video=0):
+        stream, tape = container.streams.video[0], Tape(container, self.zero)
+        time_base = float(stream.time_base or 0)
+        for packet in container.demux():
             if self._closed.is_set():
                 return
+            if packet.stream is not stream:
+                tape.add_other(packet)
+                continue
+            if packet.size:
+                tape.add_video(packet)
             try:
-                frames = packet.decode()
+                frames = stream.decode(packet)
             except av.InvalidDataError:  # usual until the first key frame
                 continue
             for frame in frames:
                 now = time.monotonic() - self._clock_zero
+                own = tape.packet_of(frame)
+                stamp = own.stamp * time_base if own and own.stamp is not None else None
+                tape.show(own, self._pace.time_of(stamp, now))
+                take = partial(tape.take, own)
                 with self._arrived:
                     self.dropped += len(self._waiting) == self._waiting.maxlen
-                    self._waiting.append(self._renderer.picture(frame, self._received, now))
+                    self._waiting.append(self._renderer.picture(frame, self._received, now, take))
                     self._arrived.notify()
                 self._received += 1

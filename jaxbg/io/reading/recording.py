@@ -6,21 +6,26 @@ import math
 import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
+from datetime import datetime, timedelta
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg.io.images import Size, check_size, convert, map_levels, scaled_size, to_rgb8
+from jaxbg.io.reading.dates import with_offset
 from jaxbg.io.reading.inputs import Input, find_inputs
 from jaxbg.io.reading.source import OnDamage, Picture, Source
+
+if TYPE_CHECKING:
+    from jaxbg.io.reading.packets import Packets
 
 Inputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str] | Input]
 
 # 16-bit frames that span less than this look flat to a detector. 12-bit levels span 4096.
 _SLIVER_LEVELS = 8192
-_ROUNDING_SECONDS = 1e-6
+ROUNDING_SECONDS = 1e-6
 
 _log = logging.getLogger(__name__)
 
@@ -39,6 +44,14 @@ class Timestamp(NamedTuple):
     """Its time in the whole recording."""
 
 
+class Stored(NamedTuple):
+    """How to get a frame again without holding its pixels: from packets, or from its file."""
+
+    packets: "Packets | None"
+    read_again: Callable[[], Picture] | None
+    to_original: Callable[[Picture], np.ndarray]
+
+
 class Frame(NamedTuple):
     """One frame of a `Recording`. `at` holds its source, number and time."""
 
@@ -49,6 +62,8 @@ class Frame(NamedTuple):
     """The width and height before scaling."""
     original: Callable[[], np.ndarray]
     """Gives the frame before scaling, as 8-bit RGB."""
+    stored: Stored | None = None
+    """What `ClipWriter` cuts clips from."""
 
 
 def _raise(error: JaxbgError) -> None:
@@ -65,6 +80,8 @@ class Recording:
         end: the time before which the last frame lies.
         levels: the (low, high) levels that stand for black and white.
         fps: the frame rate of inputs that have no timestamps; 25 if not given.
+        started_at: the date of the recording's time 0, in place of the dates that its files
+            state. Without a time zone, it is local time.
         on_damage: called with the error for each unreadable file or stretch, which is then
             skipped. By default the error is raised, after the frames before it.
         stop: ends the recording when set, from any thread or a signal handler.
@@ -79,12 +96,14 @@ class Recording:
         end: float | None = None,
         levels: tuple[float, float] | None = None,
         fps: float | None = None,
+        started_at: datetime | None = None,
         on_damage: OnDamage = _raise,
         stop: threading.Event | None = None,
     ) -> None:
         self.inputs = find_inputs([inputs] if isinstance(inputs, str | os.PathLike) else inputs)
         self.scale, self.levels, self.fps = scale, levels, fps
         self.start, self.end = start, math.inf if end is None else end
+        self.started_at = started_at and with_offset(started_at)
         self.on_damage = on_damage
         self.stop = stop or threading.Event()
         if not 0 < scale < math.inf:
@@ -99,6 +118,7 @@ class Recording:
     def __iter__(self) -> Generator[Frame, None, None]:
         first: Frame | None = None
         position, clock = 0, 0.0
+        date_of_zero = self.started_at
         for item in self.inputs:
             if self.stop.is_set() or clock >= self.end:
                 return
@@ -107,15 +127,20 @@ class Recording:
             except JaxbgError as error:
                 self.on_damage(error)
                 continue
+            source.zero = clock
+            if source.began and not self.started_at:
+                date_of_zero = source.began - timedelta(seconds=clock)
+            elif date_of_zero and (self.started_at or not source.live):
+                source.began = date_of_zero + timedelta(seconds=clock)
             at, levels_checked = None, False
             decoded = source.pictures(max(0, self.start - clock), self.on_damage)
             with contextlib.closing(decoded):
                 for picture in decoded:
                     number, time = picture.number, picture.time
                     at = Timestamp(source, number, time, position + number, clock + time)
-                    if self.stop.is_set() or at.clock >= self.end - _ROUNDING_SECONDS:
+                    if self.stop.is_set() or at.clock >= self.end - ROUNDING_SECONDS:
                         return
-                    if at.clock < self.start - _ROUNDING_SECONDS:
+                    if at.clock < self.start - ROUNDING_SECONDS:
                         continue
                     try:
                         pixels = self._pixels(picture, source, first)
@@ -125,11 +150,16 @@ class Recording:
                     if not levels_checked:
                         _warn_of_sliver(source, pixels)
                         levels_checked = True
-                    frame = Frame(pixels, at, picture.size, partial(self._original, picture))
+                    frame = self._frame(picture, pixels, at)
                     first = first or frame
                     yield frame
             if at is not None:
                 position, clock = at.position + 1, at.clock + 1 / source.fps
+
+    def _frame(self, picture: Picture, pixels: np.ndarray, at: Timestamp) -> Frame:
+        packets = picture.take_packets() if picture.take_packets else None
+        stored = Stored(packets, picture.read_again, self._original)
+        return Frame(pixels, at, picture.size, partial(self._original, picture), stored)
 
     def _original(self, picture: Picture) -> np.ndarray:
         pixels = picture.render(picture.size)

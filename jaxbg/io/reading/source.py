@@ -4,12 +4,15 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg.io.images import Size
+
+if TYPE_CHECKING:
+    from jaxbg.io.reading.packets import Packets
 
 DEFAULT_FPS = 25.0
 
@@ -28,6 +31,10 @@ class Picture(NamedTuple):
     time: float
     size: Size
     render: Callable[[Size], np.ndarray]
+    take_packets: "Callable[[], Packets] | None" = None
+    """For video: gives its packets, with those of earlier pictures that were passed over."""
+    read_again: "Callable[[], Picture] | None" = None
+    """For stills: gives it again, and holds no pixels meanwhile."""
 
 
 Pictures = Generator[Picture, None, None]
@@ -45,7 +52,9 @@ class Source:
     dropped: int = 0
     """Live frames that were never read, because the reader was behind."""
     began: datetime | None = None
-    """The date and time at which a live source's clock started."""
+    """The date of its time 0, with a time zone, if that is known."""
+    zero: float = 0.0
+    """The recording's clock at its time 0."""
 
     def pictures(self, start: float, on_damage: OnDamage) -> Pictures:
         """Decode in order. Pictures before `start` seconds may be left out, except the last."""

@@ -3,7 +3,8 @@
 import contextlib
 import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -12,10 +13,11 @@ import imageio.v3 as iio
 import numpy as np
 import tifffile
 from numpy.lib import format as npy
-from PIL import Image
+from PIL import ExifTags, Image
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg.io.images import MAX_PIXELS, check_size, grey_or_rgb, resize, size_of
+from jaxbg.io.reading.dates import exif_date
 from jaxbg.io.reading.source import OnDamage, Picture, Pictures, Source, is_tiff
 
 
@@ -67,6 +69,18 @@ def read_picture(path: str | Path) -> np.ndarray:
         return grey_or_rgb(pixels.astype(np.uint16) if mode == "I" else pixels)
 
 
+def _date_taken(path: Path) -> datetime | None:
+    quiet = warnings.catch_warnings(action="ignore")
+    # A picture that cannot be read is reported when its turn comes.
+    with contextlib.suppress(JaxbgError), _decoding(path), quiet, Image.open(path) as image:
+        check_size(path, image.size)
+        tags = image.getexif().get_ifd(ExifTags.IFD.Exif)
+        wanted = ExifTags.Base.DateTimeOriginal, ExifTags.Base.OffsetTimeOriginal
+        original, offset = (str(tags.get(tag, "")) for tag in wanted)
+        return exif_date(original, offset, str(path))
+    return None
+
+
 class _Stills(Source):
     """Pictures that can be read by number, timed by a frame rate that the user states."""
 
@@ -76,22 +90,31 @@ class _Stills(Source):
     def read(self, number: int) -> np.ndarray:
         raise NotImplementedError
 
+    def read_again(self, number: int) -> np.ndarray:
+        """As `read`, but from any thread, and after `pictures` has ended."""
+        return self.read(number)
+
+    def _picture(self, read: Callable[[int], np.ndarray], number: int) -> Picture:
+        with _decoding(f"{self.name}, frame {number}"):
+            pixels = read(number)
+        render, again = partial(resize, pixels), partial(self._picture, self.read_again, number)
+        return Picture(number, number / self.fps, size_of(pixels), render, read_again=again)
+
     def pictures(self, start: float, on_damage: OnDamage) -> Pictures:
         for number in range(min(int(start * self.fps), self.count - 1), self.count):
             try:
-                with _decoding(f"{self.name}, frame {number}"):
-                    pixels = self.read(number)
+                picture = self._picture(self.read, number)
             except JaxbgError as error:
                 on_damage(error)
             else:
-                yield Picture(number, number / self.fps, size_of(pixels), partial(resize, pixels))
+                yield picture
         if not self.whole:
             on_damage(JaxbgError(f"{self.name}: cut short at frame {self.count}"))
 
 
 class PictureFiles(_Stills):
     def __init__(self, name: str, paths: Sequence[Path], fps: float) -> None:
-        super().__init__(name, fps, len(paths))
+        super().__init__(name, fps, len(paths), began=_date_taken(paths[0]))
         self.paths = paths
 
     def read(self, number: int) -> np.ndarray:
@@ -110,9 +133,17 @@ class TiffPages(_Stills):
             # The last page ends the chain with a zero; any other offset points at a lost page.
             tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
             self.whole = tiff.filehandle.read(tiff.tiff.offsetsize) == bytes(tiff.tiff.offsetsize)
+        self._offsets: dict[int, int] = {}
 
     def read(self, number: int) -> np.ndarray:
-        return _page_pixels(self._tiff.pages[number].aspage(), self.name)
+        page = self._tiff.pages[number].aspage()
+        self._offsets[number] = page.offset
+        return _page_pixels(page, self.name)
+
+    def read_again(self, number: int) -> np.ndarray:
+        with tifffile.TiffFile(self.name) as tiff:
+            tiff.filehandle.seek(self._offsets[number])  # To find it would take a walk from page 0.
+            return _page_pixels(tifffile.TiffPage(tiff, number), self.name)
 
     def pictures(self, start: float, on_damage: OnDamage) -> Pictures:
         with tifffile.TiffFile(self.name) as self._tiff:

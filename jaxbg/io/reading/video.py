@@ -4,7 +4,7 @@ import itertools
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,8 @@ from av.video.reformatter import VideoReformatter
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg.io.images import MAX_PIXELS, Size, check_size, resize
+from jaxbg.io.reading.dates import video_date
+from jaxbg.io.reading.packets import Packets, Tape, VideoPacket, quarter_turns
 from jaxbg.io.reading.source import DEFAULT_FPS, OnDamage, Picture, Pictures, Source
 
 
@@ -52,12 +54,19 @@ class Renderer:
     def __init__(self) -> None:
         self._scalers: dict[tuple[int, Size], VideoReformatter] = defaultdict(VideoReformatter)
 
-    def picture(self, frame: av.VideoFrame, number: int, time: float) -> Picture:
-        size = (frame.height, frame.width) if _turns(frame) % 2 else (frame.width, frame.height)
-        return Picture(number, time, size, partial(self._render, frame))
+    def picture(
+        self,
+        frame: av.VideoFrame,
+        number: int,
+        time: float,
+        take_packets: Callable[[], Packets] | None = None,
+    ) -> Picture:
+        is_on_its_side = quarter_turns(frame) % 2
+        size = (frame.height, frame.width) if is_on_its_side else (frame.width, frame.height)
+        return Picture(number, time, size, partial(self._render, frame), take_packets)
 
     def _render(self, frame: av.VideoFrame, size: Size) -> np.ndarray:
-        layout = frame.format
+        layout, turns = frame.format, quarter_turns(frame)
         deep = layout.components[0].bits > 8
         if layout.name.startswith(("gray", "ya", "mono")):
             target = "gray16le" if deep else "gray"
@@ -67,15 +76,11 @@ class Renderer:
         # so they are resized as picture files are, and give the same pixels.
         width, height = frame.width, frame.height
         if layout.name.startswith(("yuv", "nv")):
-            width, height = size[::-1] if _turns(frame) % 2 else size
+            width, height = size[::-1] if turns % 2 else size
         converted = self._scalers[threading.get_ident(), size].reformat(
             frame, width, height, target, interpolation="AREA", threads=1
         )
-        return resize(np.ascontiguousarray(np.rot90(converted.to_ndarray(), _turns(frame))), size)
-
-
-def _turns(frame: av.VideoFrame) -> int:
-    return round(frame.rotation / 90)
+        return resize(np.ascontiguousarray(np.rot90(converted.to_ndarray(), turns)), size)
 
 
 class VideoFile(Source):
@@ -89,6 +94,7 @@ class VideoFile(Source):
         self._origin = self._stream.start_time or 0
         self._demuxed_seconds = 0.0
         super().__init__(name, frame_rate(container), self._stream.frames or None)
+        self.began = video_date(container.metadata, name)
 
     def pictures(self, start: float, on_damage: OnDamage) -> Pictures:
         renderer = Renderer()
@@ -99,20 +105,26 @@ class VideoFile(Source):
             on_damage(JaxbgError(f"{self.name}: {what} at {where}"))
 
         with self._container:
-            packets, ends_mid_packet = self._packets(), self._ends_mid_packet()
+            tape = Tape(self._container, self.zero)
+            packets, ends_mid_packet = self._packets(tape), self._ends_mid_packet()
             if ends_mid_packet:
                 packets = (packet for packet, _ in itertools.pairwise(packets))
             number, packets = self._skip_to(start, packets)
-            for frame in self._decode(packets):
+            for frame in self._decode(packets, tape):
                 if frame is None or frame.is_corrupt:
                     if not broken:
                         damage("damaged")
                     broken = True
                 elif frame.key_frame:  # Frames before it were predicted from the damaged one.
                     broken = False
-                time = self._time_after(time, frame)
+                packet = None if frame is None else tape.packet_of(frame)
+                # AVI stores no presentation times, and with B-frames the guessed ones are wrong.
+                if packet and self._container.format.name == "avi" and self._reorders:
+                    packet.stamp = None
+                time = self._time_after(time, packet)
                 if frame is not None and not broken:
-                    yield renderer.picture(frame, number, time)
+                    tape.show(packet, time)
+                    yield renderer.picture(frame, number, time, partial(tape.take, packet))
                 number += 1
             missing_frames = (self._promised_seconds() - self._demuxed_seconds) * self.fps
             if not broken and (ends_mid_packet or missing_frames > 1.5 or number == 0):
@@ -121,34 +133,34 @@ class VideoFile(Source):
     def _seconds(self, timestamp: int) -> float:
         return (timestamp - self._origin) * self._time_base
 
-    def _time_after(self, previous: float, frame: av.VideoFrame | None) -> float:
+    def _time_after(self, previous: float, packet: VideoPacket | None) -> float:
         """The frame's own time, unless it has none or the file's clock stands or runs backwards."""
-        if frame is not None:
-            # AVI stores no presentation times, so the guessed ones are out of order with B-frames.
-            stamp = None if self._container.format.name == "avi" and self._reorders else frame.pts
-            if stamp is not None and self._seconds(stamp) > previous:
-                return self._seconds(stamp)
+        if packet and packet.stamp is not None and self._seconds(packet.stamp) > previous:
+            return self._seconds(packet.stamp)
         return previous + 1 / self.fps
 
     @property
     def _reorders(self) -> bool:
         return bool(self._stream.codec_context.has_b_frames)
 
-    def _packets(self) -> Iterator[av.Packet | None]:
+    def _packets(self, tape: Tape) -> Iterator[av.Packet | None]:
         """The video's packets from its first key frame on; None if the file cannot be followed."""
-        started = False
+        # Each waits for the next, so that the last frame takes the sound that is stored after it.
+        held: list[av.Packet | None] = []
         try:
             for packet in self._container.demux():
                 stamp = packet.dts if packet.pts is None else packet.pts
                 if stamp is not None and packet.time_base:
                     end = float((stamp + (packet.duration or 0)) * packet.time_base)
                     self._demuxed_seconds = max(self._demuxed_seconds, end)
-                if packet.stream.index == self._stream.index and packet.size:
-                    started = started or packet.is_keyframe
-                    if started:
-                        yield packet
+                if packet.stream.index != self._stream.index:
+                    tape.add_other(packet)
+                elif packet.size and (held or packet.is_keyframe):
+                    yield from held
+                    held = [packet]
         except av.FFmpegError:
-            yield None
+            held.append(None)
+        yield from held
 
     def _skip_to(
         self, start: float, packets: Iterator[av.Packet | None]
@@ -170,7 +182,9 @@ class VideoFile(Source):
                 held.append(packet)
         return skipped, iter(held)
 
-    def _decode(self, packets: Iterator[av.Packet | None]) -> Iterator[av.VideoFrame | None]:
+    def _decode(
+        self, packets: Iterator[av.Packet | None], tape: Tape
+    ) -> Iterator[av.VideoFrame | None]:
         """Frames in order, with None for each that is lost."""
         decoder = self._stream.codec_context
         lost_the_rest = False
@@ -178,6 +192,7 @@ class VideoFile(Source):
             if packet is None:
                 lost_the_rest = True
                 break
+            tape.add_video(packet)
             try:
                 yield from decoder.decode(packet)
             except av.FFmpegError:
