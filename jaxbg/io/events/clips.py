@@ -3,18 +3,16 @@
 import contextlib
 import math
 import re
-from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
+from weakref import WeakSet
 
-import numpy as np
-
+from jaxbg._base.errors import JaxbgError
+from jaxbg.io.events.cutting.backlog import Backlog
+from jaxbg.io.events.cutting.clip import Clip
 from jaxbg.io.events.finder import EventFinder
 from jaxbg.io.events.spans import Span
-from jaxbg.io.reading.recording import Frame
-from jaxbg.io.writing.video import VideoWriter
+from jaxbg.io.reading.recording import ROUNDING_SECONDS, Frame
 
 DEFAULT_PADDING = 2.0
 
@@ -24,53 +22,94 @@ def short_name(source_name: str) -> str:
     return re.sub(r"[^\w.-]+", "_", Path(source_name).stem).strip(".")[:60] or "frames"
 
 
-@dataclass
-class _Clip:
-    span: Span
-    video: VideoWriter
-    written_until: float
-    began: float | None = None
-
-
 class ClipWriter:
-    """Writes `NUMBER_SOURCE_FRAME.mp4` for each event, with `padding` seconds on both sides."""
+    """Writes `NUMBER_SOURCE_FRAME.mp4` for each event, with its sound. Use it in a `with` block.
 
-    def __init__(self, folder: str | Path, padding: float = DEFAULT_PADDING) -> None:
+    The video is copied from the key frame before the padding, and encoded anew only where
+    copying cannot work.
+
+    Args:
+        folder: where the clips go.
+        padding: the seconds to keep before and after each event.
+        boxes: whether to draw each object's box and track id, which means encoding every clip.
+        for_browsers: whether to encode video that common browsers do not play as H.264.
+    """
+
+    def __init__(
+        self,
+        folder: str | Path,
+        padding: float = DEFAULT_PADDING,
+        *,
+        boxes: bool = False,
+        for_browsers: bool = False,
+    ) -> None:
+        if not padding >= 0:
+            raise JaxbgError(f"padding must be 0 or more, not {padding}")
         self.folder, self.padding = Path(folder), padding
+        self.boxes, self.for_browsers = boxes, for_browsers
         self.count = 0
         self._paths: dict[int, Path] = {}
-        self._recent: deque[tuple[float, Callable[[], np.ndarray]]] = deque()
-        self._clips: list[_Clip] = []
+        self._leads: dict[int, float] = {}
+        self._seen: WeakSet[Span] = WeakSet()
+        self._clips: dict[Span, Clip] = {}
+        self._backlog = Backlog()
+        self._finder: EventFinder | None = None
 
     def update(self, frame: Frame, finder: EventFinder) -> None:
-        """Call this for every frame, after `finder.update`."""
-        now, span = frame.at.clock, finder.span
-        self._recent.append((now, frame.original))
-        if span and span.number and all(clip.span is not span for clip in self._clips):
-            self._open(span)
-        for clip in list(self._clips):
-            self._catch_up(clip)
-            if clip.span is not span and now >= clip.span.last.clock + self.padding:
-                self._clips.remove(clip)
-                clip.video.close()
+        """Take the next frame. Call this for every frame, after `finder.update`.
 
-        unconfirmed = span.first.clock if span and not span.number else math.inf
-        next_start = min(now, finder.undecided_since, unconfirmed) - self.padding
-        needed_from = min([next_start, *(clip.written_until for clip in self._clips)])
-        while self._recent[0][0] < needed_from:
-            self._recent.popleft()
+        Args:
+            frame: the frame that `finder` has just been given.
+            finder: says which stretches are events.
+        """
+        now = frame.at.clock
+        if self._finder and now < self._backlog.latest.at.clock:  # Another recording has begun.
+            self.finish()
+        if not self._finder:  # The finder may still list the events of earlier recordings.
+            self._seen.update(s for s in finder.settled if s.last.source is not frame.at.source)
+        self._backlog.add(frame, list(finder.objects) if self.boxes else ())
+        self._finder = finder
+        self._add_clips(finder)
+        for span, clip in list(self._clips.items()):
+            if clip.has_failed or (self._write(span, clip) and span.is_over):
+                self._clips.pop(span).close()
+        next_start = min(now, finder.undecided_since) - self.padding - ROUNDING_SECONDS
+        # A clip's latest shot is kept for the sound that follows it.
+        in_use = min((clip.next_shot - 1 for clip in self._clips.values()), default=math.inf)
+        self._backlog.forget(next_start, in_use)
 
     def path_of(self, number: int) -> Path:
-        """The clip of the latest finder's event with this number."""
+        """Where an event's clip is. It is known as soon as `update` or `finish` has seen the event.
+
+        Args:
+            number: the event's number in the latest finder.
+
+        Returns:
+            The path of the clip, which may still be growing.
+        """
         return self._paths[number]
 
+    def lead_of(self, number: int) -> float:
+        """Where an event starts in its clip. It is known as soon as `path_of` is.
+
+        Args:
+            number: the event's number in the latest finder.
+
+        Returns:
+            The seconds from the start of the clip to the event's first frame.
+        """
+        return self._leads[number]
+
     def finish(self) -> None:
-        """Close the open clips, as at the end of a recording."""
-        clips, self._clips = self._clips, []
-        self._recent.clear()
-        with contextlib.ExitStack() as closing:
-            for clip in clips:
-                closing.enter_context(clip.video)
+        """Complete the clips, as at the end of a recording. Call `finder.finish` first."""
+        if self._finder:
+            self._add_clips(self._finder)
+        clips, self._clips = self._clips, {}
+        self._finder, self._backlog = None, Backlog()
+        with contextlib.ExitStack() as closing:  # One clip's failure must not cost the others.
+            for span, clip in reversed(clips.items()):
+                closing.callback(clip.close)
+                closing.callback(self._write, span, clip)
 
     def __enter__(self) -> Self:
         return self
@@ -78,17 +117,18 @@ class ClipWriter:
     def __exit__(self, *_: object) -> None:
         self.finish()
 
-    def _open(self, span: Span) -> None:
-        self.count += 1
-        source = span.first.source
-        name = f"{self.count:04d}_{short_name(source.name)}_{span.first.number:06d}.mp4"
-        self._paths[span.number] = self.folder / name
-        video = VideoWriter(self.folder / name, source.fps)
-        self._clips.append(_Clip(span, video, span.first.clock - self.padding - 1e-6))
+    def _add_clips(self, finder: EventFinder) -> None:
+        for span in finder.settled:
+            if span in self._seen:
+                continue
+            self._seen.add(span)
+            self.count += 1
+            first, backlog = span.first, self._backlog
+            name = f"{self.count:04d}_{short_name(first.source.name)}_{first.number:06d}.mp4"
+            start = first.clock - self.padding
+            clip = Clip(self.folder / name, backlog, start, not self.boxes, self.for_browsers)
+            self._clips[span], self._paths[span.number] = clip, clip.path
+            self._leads[span.number] = backlog[backlog.first_from(first.clock)].time - clip.origin
 
-    def _catch_up(self, clip: _Clip) -> None:
-        for clock, original in self._recent:
-            if clip.written_until < clock <= clip.span.last.clock + self.padding + 1e-6:
-                clip.began = clock if clip.began is None else clip.began
-                clip.video.write(original(), clock - clip.began)
-                clip.written_until = clock
+    def _write(self, span: Span, clip: Clip) -> bool:
+        return clip.has_failed or clip.write_until(span.last.clock + self.padding)
