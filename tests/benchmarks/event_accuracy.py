@@ -2,8 +2,8 @@
 
     python -m tests.benchmarks.event_accuracy [--model NAME] [--scale S]
 
-True events come from the true masks by the same default rules, at 25 frames/s. An event is right,
-or found, if the other list covers at least half of its frames.
+A true event is a stretch in which the true masks hold an object, moving or not, at 25 frames/s. An
+event is right, or found, if the other list covers at least half of its frames.
 """
 
 import argparse
@@ -14,14 +14,15 @@ import numpy as np
 from tabulate import tabulate
 
 from jaxbg.cli import options
-from jaxbg.io import Recording, Watch, find_events, read_picture
+from jaxbg.io import EventRules, Recording, Watch, find_events, read_picture
 from jaxbg.io.images import resize, size_of
 
 FOREGROUND, OUTSIDE = 255, 85
+PRESENCE = EventRules(min_area=40, still_area=0, min_length=0.4)
 
 
-def events(masks):
-    return [set(range(e.start_frame, e.end_frame + 1)) for e in find_events(masks)]
+def events(masks, rules=None):
+    return [set(range(e.start_frame, e.end_frame + 1)) for e in find_events(masks, rules)]
 
 
 def covered(these, by_those):
@@ -36,10 +37,9 @@ def score(clip, detector, scale):
         if first <= frame.at.number + 1 <= last:
             labels = read_picture(clip / "groundtruth" / f"gt{frame.at.number + 1:06d}.png")
             labels = np.atleast_3d(labels)[..., 0]
-            place = frame._replace(pixels=None, original=None)
-            found.append((place, mask & resize(labels != OUTSIDE, size_of(mask))))
-            true.append((place, labels == FOREGROUND))
-    found, true = events(found), events(true)
+            found.append((frame, mask & resize(labels != OUTSIDE, size_of(mask))))
+            true.append((frame, labels == FOREGROUND))
+    found, true = events(found), events(true, PRESENCE)
     return [len(found), covered(found, true), len(true), covered(true, found)]
 
 

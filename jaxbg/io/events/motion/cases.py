@@ -67,6 +67,8 @@ class Case:
     """Whether it has been further from where it began than anything sways."""
     doubt: Doubt | None = None
     doubted: float = -math.inf
+    examined: float = -math.inf
+    """When the pictures were last searched for a change that the box does not show."""
 
     @property
     def has_counted(self) -> bool:

@@ -1,5 +1,6 @@
 """Which sightings are of an object that moves, and why the other tracks are set aside."""
 
+import itertools
 import math
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
@@ -70,6 +71,10 @@ class Judge:
         self.objects = [(track.number, track.box) for track in tracks]
         self._cases.update({each: proofs.open(each) for each in tracks if each.count == 1})
         self._hand_over(tracks, before)
+        # Flakes that prove nothing still show that it is snowing. A sample of them is enough.
+        for track in itertools.islice((each for each in tracks if each.count == 4), 3):
+            if paths.lengths_travelled(path := list(track.trail)):
+                self._specks.note(track, path, frame)
         for track, case in list(self._cases.items()):
             if track.is_lost(now):
                 self._close(case)
@@ -92,9 +97,6 @@ class Judge:
 
     def _see(self, case: Case, is_tick: bool) -> None:
         track = case.track
-        # Flakes that prove nothing still show that it is snowing.
-        if track.count == 4 and paths.lengths_travelled(path := list(track.trail)):
-            self._specks.note(track, path, self._proofs.frame)
         if track.box.area >= self._still_area:
             self._count(case, case.open_since)
         # A young track may be over before the next tick.
@@ -111,7 +113,7 @@ class Judge:
             self._claim_glimpse(case)
         if self._goes_on(case):
             self._count(case, case.counted)
-        for proof in (self._proofs.creeps, self._proofs.roams):
+        for proof in (self._proofs.creeps, self._proofs.roams, self._proofs.swells):
             if self._needs_proof(case):
                 self._accept(case, proof(case))
 

@@ -50,17 +50,19 @@ class Look(NamedTuple):
         return not (self.has_changed() or self.is_blank)
 
     def has_changed(self, plainly: bool = False) -> bool:
-        """Whether edges came or went in the box, beyond noise and any smooth change of light.
+        """With `plainly`, the change must be strong as well as above the noise."""
+        return self.change(plainly) > 0
 
-        With `plainly`, they must be strong as well as above the noise.
-        """
+    def change(self, plainly: bool = False) -> float:
+        """The strongest edge that came or went in the box, or 0 if noise or light explains it."""
         before, after = lifted = self.pair + _PEDESTAL
         light = _mean(lifted, max(5, min(before.shape[1:]) // 3))
         edges = (after / light[1] - before / light[0]) * light.min(0)
         edges, whole = np.abs(_mean(np.stack([edges, after - before]), 3)).max(1)
         quiet = np.partition(edges, rank := int(0.3 * edges.size), None)[rank]
         least = (max if plainly else min)(_FAINTEST + _OVER_NOISE * quiet, _PLAIN)
-        return bool(edges[self.inside].max() > max(least, _SHARP * whole[self.inside].max()))
+        peak = float(edges[self.inside].max())
+        return peak if peak > max(least, _SHARP * whole[self.inside].max()) else 0
 
     def is_new(self) -> bool:
         """Whether the box holds colours that were nowhere near it, unlike scenery that sways."""

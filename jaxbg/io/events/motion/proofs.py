@@ -19,6 +19,8 @@ from jaxbg.io.reading.recording import Frame
 _STEADY_SECONDS, _SURE_SECONDS = 1.5, 3.5
 # Nor does it go this many of its own lengths.
 _FAR = 4
+# This many sightings do not line up by chance.
+_LONG_PATH = 8
 # A box's edges wander by chance by up to this share of the frame's short side, or these pixels.
 _JITTER, _LEAST_JITTER = 1 / 80, 2.5
 # An object that keeps to no path must cover the first of these shares of the frame. One that
@@ -50,6 +52,10 @@ class Proofs:
     def travels(self, case: Case) -> float | None:
         """Quick objects go further than their own length within moments, at a steady pace."""
         track, box = case.track, case.track.box
+        # Among many marks like it, a few will line up by chance.
+        has_rivals = not case.has_travelled and self._rivals(track.seen - 0.3, box.area) > _CROWD
+        if has_rivals and track.count < _LONG_PATH:
+            return None
         latest = list(itertools.islice(reversed(track.trail), 5))[::-1]
         for recent in (track.since(track.seen - 1.5), track.since(track.seen - 0.6), latest):
             path = max(recent, latest, key=len)
@@ -59,10 +65,9 @@ class Proofs:
         else:
             return None
         since = path[0].at.clock
-        if lengths >= _FAR and len(path) >= 8:
+        if lengths >= _FAR and len(path) >= _LONG_PATH:
             return since
-        # Among many marks like it, a few will line up by chance.
-        if not case.has_travelled and self._rivals(since, box.area) > _CROWD:
+        if has_rivals:
             return None
         if lengths >= _FAR and len(path) >= 5:
             return since
@@ -106,6 +111,22 @@ class Proofs:
                 return first.clock
         return None
 
+    def swells(self, case: Case) -> float | None:
+        """The detector learns a faint rim as it grows, so the picture may show what the box hides."""
+        if case.has_travelled or self.frame.at.clock - case.examined < _SECOND_LOOK_SECONDS:
+            return None
+        case.examined = self.frame.at.clock
+        for ticks in (2 * STRIDES[-2], 2 * STRIDES[-1] - 2):
+            marks = list(case.marks)[::-ticks][2::-1]
+            if len(marks) < 3 or marks[0].area < _PLAIN * self._area:
+                break
+            whole = self.between(marks[0], marks[2]).change()
+            halves = (self.between(*step).change() for step in itertools.pairwise(marks))
+            is_gradual = whole and all(0.3 < half / whole < 0.75 for half in halves)
+            if is_gradual and self._look_back(case, case.track.box, self.frame).is_new():
+                return marks[0].clock
+        return None
+
     def roams(self, case: Case) -> float | None:
         """An object need keep to no path at all, if it is plainly new to the place."""
         marks, box = list(case.marks)[-4:], case.track.box
@@ -119,7 +140,7 @@ class Proofs:
         if 4 * shifted < sum(math.dist(a.edges, b.edges) for a, b in steps):
             return None
         reach = abs(box.centre - marks[0].box.centre)
-        if not self.album.look(box, case.backdrops[1], self.frame, reach).is_new():
+        if not self._look_back(case, box, self.frame, reach).is_new():
             return None
         return None if any(self.between(*step).is_unchanged() for step in steps) else marks[0].clock
 
@@ -131,7 +152,7 @@ class Proofs:
         is_pair = track.count == 2 and has_leapt and 1 / 3 < last.area / first.area < 3
         if not (is_pair or track.origin.is_time_lapse):
             return False
-        if self.album.look(first, case.backdrops[1], frame).is_unchanged():
+        if self._look_back(case, first, frame).is_unchanged():
             self._doubt(case, Doubt.LIGHT)
         elif self._sways(case, first, first, frame):
             self._doubt(case, Doubt.SWAY)
@@ -150,12 +171,16 @@ class Proofs:
 
     def _sways(self, case: Case, box: Box, start: Box, frame: Frame) -> bool:
         """Whether a box shows only what was near it before, in a place that was not at rest."""
-        earlier, before = case.backdrops
-        look = self.album.look(box, before, frame, abs(box.centre - start.centre))
-        if case.has_travelled or look.is_blank or look.is_new():
+        if case.has_travelled:
+            return False
+        look = self._look_back(case, box, frame, abs(box.centre - start.centre))
+        if look.is_blank or look.is_new():
             return False
         is_crowded = self._rivals(case.track.born, 0) > _CROWD / 2
-        return is_crowded or self.album.look(box, earlier, before).widened().has_changed()
+        return is_crowded or self.album.look(box, *case.backdrops).widened().has_changed()
+
+    def _look_back(self, case: Case, box: Box, frame: Frame, reach: float = 0) -> Look:
+        return self.album.look(box, case.backdrops[1], frame, reach)
 
     def _rivals(self, clock: float, area: int) -> int:
         """How many tracks began around that time or since, and were not far below that area."""
