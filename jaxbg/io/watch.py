@@ -5,7 +5,7 @@ import itertools
 import math
 import time
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from jaxbg._base.prefetch import prefetch
 from jaxbg._driver.detector import Detector, State
 from jaxbg._driver.streaming import Stream, stream
 from jaxbg._saving.states import save
-from jaxbg.io.events.regions import Region, region_mask
+from jaxbg.io.events.regions import Region, watched_mask
 from jaxbg.io.images import resize, size_of
 from jaxbg.io.reading.recording import Frame, Recording
 from jaxbg.io.reading.urls import is_url
@@ -32,7 +32,10 @@ class Watch:
 
     Args:
         state, learn: as for `stream`.
-        roi: the masks are empty outside this region.
+        roi: the masks are empty outside this region, or outside all of a list of regions.
+        exclude: the masks are empty inside this region, or list of regions.
+        zones: named regions, as for `EventFinder`. They change no mask, but one that is wholly
+            unwatched is refused before any work is done.
         save_to: where the detector and state are saved, every `save_every` seconds and at the end,
             however the run ends.
     """
@@ -45,10 +48,15 @@ class Watch:
         state: State | None = None,
         learn: Any = True,
         roi: Region | None = None,
+        exclude: Region | None = None,
+        zones: Mapping[str, Region] | None = None,
         save_to: str | Path | None = None,
         save_every: float = math.inf,
     ) -> None:
         self.detector, self.recording, self.roi = detector, recording, roi
+        self.exclude, self.zones = exclude, zones
+        self.watched: np.ndarray | None = None
+        """Flags for the source pixels that are watched, once the first frame has been read."""
         self.save_to, self.save_every = save_to, save_every
         self._first_state, self._learn = state, learn
         self._stream: Stream | None = None
@@ -73,9 +81,7 @@ class Watch:
                 yield from prefetch(self._masks(first, decoded), depth)
 
     def _masks(self, first: Frame, rest: Iterator[Frame]) -> Masked:
-        inside = None
-        if self.roi is not None:
-            inside = resize(region_mask(self.roi, first.size), size_of(first.pixels))
+        inside = self._inside(first)
         awaiting_masks: deque[Frame] = deque()
 
         def pixels() -> Iterator[np.ndarray]:
@@ -100,6 +106,18 @@ class Watch:
         finally:
             if has_results:
                 self._save()
+
+    def _inside(self, first: Frame) -> np.ndarray | None:
+        """The watched pixels at the masks' size, or None if all are watched."""
+        try:
+            self.watched = watched_mask(first.size, self.roi, self.exclude, self.zones)
+            inside = resize(self.watched, size_of(first.pixels))
+            if not inside.any():
+                raise JaxbgError("the watched region is under one pixel at this scale")
+        except JaxbgError as error:
+            error.locate(first.at.source.name)  # It may suit the sizes of other inputs.
+            raise
+        return None if inside.all() else inside
 
     def _save(self) -> None:
         if self.save_to is not None and (state := self.state) is not None:
