@@ -1,4 +1,4 @@
-"""Rows written to CSV or JSON Lines as they come, so that the file is whole at any moment."""
+"""Rows written to a text file as they come, so that it is whole at any moment."""
 
 import csv
 import io
@@ -10,38 +10,53 @@ from typing import Any, Self
 from jaxbg._base.errors import JaxbgError
 from jaxbg._base.files import naming_errors
 
+TABLE_SUFFIXES = (".csv", ".jsonl")
+MOT_SUFFIX = ".txt"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def check_table_suffix(path: Path) -> None:
-    if path.suffix.lower() not in (".csv", ".jsonl"):
-        raise JaxbgError(f"{path}: a table's name must end in .csv or .jsonl")
+def check_table_suffix(path: Path, suffixes: Sequence[str] = TABLE_SUFFIXES) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise JaxbgError(f"{path}: a table's name must end in {' or '.join(suffixes)}")
 
 
-def _csv_line(cells: Iterable[Any]) -> str:
+def json_line(columns: Sequence[str], row: Sequence[Any]) -> str:
+    cells = dict(zip(columns, map(_rounded, row), strict=True))
+    return json.dumps(cells, ensure_ascii=False) + "\n"
+
+
+def encoded(text: str) -> bytes:
+    """As UTF-8, which a file's name need not be."""
+    return text.encode(errors="backslashreplace")
+
+
+def _rounded(cell: Any) -> Any:
+    return round(cell, 3) if isinstance(cell, float) else cell
+
+
+def _joined(cells: Iterable[Any], delimiter: str) -> str:
     line = io.StringIO()
-    # A spreadsheet would run such text as a formula; the quote keeps it text.
-    csv.writer(line).writerow(
-        f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
-        for cell in cells
-    )
+    csv.writer(line, delimiter=delimiter).writerow(cells)
     return line.getvalue()
 
 
-class TableWriter:
-    """A .csv or .jsonl file with the given columns. Use it in a `with` block."""
+def _csv_cell(cell: Any) -> Any:
+    if isinstance(cell, tuple | list):  # CSV's own quoting keeps a ";" within an item apart.
+        cell = _joined(cell, ";").removesuffix("\r\n")
+    # A spreadsheet would run such text as a formula; the quote keeps it text.
+    is_formula = isinstance(cell, str) and cell.startswith(_FORMULA_STARTS)
+    return f"'{cell}" if is_formula else _rounded(cell)
 
-    def __init__(self, path: str | Path, columns: Sequence[str]) -> None:
-        self.path, self.columns = Path(path), columns
-        check_table_suffix(self.path)
-        self._is_csv = self.path.suffix.lower() == ".csv"
+
+def _csv_line(cells: Iterable[Any]) -> str:
+    return _joined(map(_csv_cell, cells), ",")
+
+
+class _LineWriter:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._file = self.path.open("wb", buffering=0)
-        if self._is_csv:
-            self._append(_csv_line(columns))
-
-    def write(self, rows: Iterable[Sequence[Any]]) -> None:
-        self._append("".join(self._line(row) for row in rows))
 
     def close(self) -> None:
         self._file.close()
@@ -52,14 +67,8 @@ class TableWriter:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _line(self, row: Sequence[Any]) -> str:
-        cells = [round(cell, 3) if isinstance(cell, float) else cell for cell in row]
-        if self._is_csv:
-            return _csv_line(cells)
-        return json.dumps(dict(zip(self.columns, cells, strict=True)), ensure_ascii=False) + "\n"
-
     def _append(self, lines: str) -> None:
-        data, written = lines.encode(errors="backslashreplace"), 0
+        data, written = encoded(lines), 0
         with naming_errors(self.path):
             try:
                 while written < len(data):
@@ -68,3 +77,37 @@ class TableWriter:
                 if written:  # A full disk must not leave half a row.
                     self._file.truncate(self._file.seek(-written, io.SEEK_CUR))
                 raise
+
+
+class TableWriter(_LineWriter):
+    """A .csv or .jsonl file with the given columns. Use it in a `with` block.
+
+    In CSV, the items of a list or tuple share a cell, parted by ";".
+    """
+
+    def __init__(self, path: str | Path, columns: Sequence[str]) -> None:
+        check_table_suffix(Path(path))
+        super().__init__(path)
+        self.columns = columns
+        self._is_csv = self.path.suffix.lower() == ".csv"
+        if self._is_csv:
+            self._append(_csv_line(columns))
+
+    def write(self, rows: Iterable[Sequence[Any]]) -> None:
+        self._append(
+            "".join(_csv_line(r) if self._is_csv else json_line(self.columns, r) for r in rows)
+        )
+
+
+class MotWriter(_LineWriter):
+    """Tracked boxes in MOTChallenge's text format. Use it in a `with` block."""
+
+    def write(self, position: int, objects: Iterable[tuple[int, Sequence[int]]]) -> None:
+        """Add the (track id, `Box`) pairs of one frame. `position` counts frames from 0."""
+        # The format counts frames and pixels from 1. It ends with a confidence and a place in 3D.
+        self._append(
+            "".join(
+                f"{position + 1},{track},{x + 1},{y + 1},{width},{height},1,-1,-1,-1\n"
+                for track, (x, y, width, height, *_) in objects
+            )
+        )
