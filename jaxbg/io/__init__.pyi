@@ -4,7 +4,9 @@ from .events.clips import ClipWriter as ClipWriter
 from .events.finder import EventFinder as EventFinder
 from .events.finder import EventRules as EventRules
 from .events.finder import find_events as find_events
+from .events.hooks import EventHook as EventHook
 from .events.regions import region_mask as region_mask
+from .events.regions import watched_mask as watched_mask
 from .events.spans import Event as Event
 from .reading.recording import Frame as Frame
 from .reading.recording import Recording as Recording
@@ -12,6 +14,7 @@ from .reading.recording import read_frames as read_frames
 from .reading.stills import read_picture as read_picture
 from .watch import Watch as Watch
 from .writing.masks import MaskWriter as MaskWriter
+from .writing.tables import MotWriter as MotWriter
 from .writing.tables import TableWriter as TableWriter
 from .writing.video import VideoWriter as VideoWriter
 from .writing.video import overlay as overlay
