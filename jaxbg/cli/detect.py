@@ -8,19 +8,22 @@ import ctypes
 import platform
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jaxbg._base.errors import JaxbgError
-from jaxbg.cli import options
+from jaxbg.cli import options, region_options
 from jaxbg.cli.detect_outputs import Outputs
 from jaxbg.cli.main import report
-from jaxbg.cli.options import non_negative, positive
+from jaxbg.cli.options import non_negative, positive, seconds
 from jaxbg.cli.progress import Progress
+from jaxbg.cli.summary import Summary
 from jaxbg.io.events.clips import DEFAULT_PADDING
 from jaxbg.io.events.finder import MIN_AREA_SHARE, STILL_AREA_SHARE, EventRules
-from jaxbg.io.reading.inputs import find_inputs
+from jaxbg.io.events.hooks import DEFAULT_TIMEOUT
+from jaxbg.io.reading.inputs import Input, find_inputs
 from jaxbg.io.reading.recording import Recording
 from jaxbg.io.reading.urls import is_url
 
@@ -28,22 +31,6 @@ if TYPE_CHECKING:
     from jaxbg._driver.detector import Detector, State
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-
-
-def _seconds(text: str) -> float:
-    try:
-        parts = [non_negative(part) for part in text.split(":")]
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"expected seconds or H:MM:SS, not {text!r}") from None
-    return sum(part * 60**power for power, part in enumerate(reversed(parts)))
-
-
-def _levels(text: str) -> tuple[float, float]:
-    try:
-        low, high = map(float, text.split(","))
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"expected LOW,HIGH, not {text!r}") from None
-    return low, high
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
     options.add_scale(parser)
     _add_reading(parser.add_argument_group("reading"))
+    region_options.add_arguments(parser)
     _add_writing(parser.add_argument_group("writing"))
     options.add_overwrite(parser)
     _add_events(parser.add_argument_group("events (areas in source pixels, durations in seconds)"))
@@ -66,19 +54,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _add_reading(group: argparse._ArgumentGroup) -> None:
     add = group.add_argument
     add("--join", action="store_true", help="treat the inputs as one recording")
-    add("--start", type=_seconds, default=0.0, metavar="TIME", help="in seconds or H:MM:SS")
-    add("--end", type=_seconds, metavar="TIME", help="stop before this time")
-    add("--fps", type=positive, help="the frame rate of pictures and arrays (default: 25)")
-    add("--range", type=_levels, metavar="LOW,HIGH", help="the levels of black and white")
-    add("--roi", metavar="REGION", help='watch only a mask picture\'s white, or "X,Y X,Y X,Y ..."')
+    add("--start", type=seconds, default=0.0, metavar="TIME", help="in seconds or H:MM:SS")
+    add("--end", type=seconds, metavar="TIME", help="stop before this time")
+    options.add_stills(group)
 
 
 def _add_writing(group: argparse._ArgumentGroup) -> None:
     add = group.add_argument
     add("-o", "--output", type=Path, metavar="OUT", help="a folder of masks, or an overlay video")
     add("--events", type=Path, metavar="FILE", help="a .csv or .jsonl with a row for each event")
-    add("--boxes", type=Path, metavar="FILE", help="the same, for each object in each frame")
+    add(
+        "--boxes",
+        type=Path,
+        metavar="FILE",
+        help="the same for each object in each frame, or a .txt in MOTChallenge's format",
+    )
     add("--clips", type=Path, metavar="DIR", help="a folder with a video of each event")
+    add(
+        "--on-event",
+        metavar="COMMAND",
+        help="run this, with no shell, as each event starts and ends; it reads the event as JSON",
+    )
+    add(
+        "--on-event-timeout",
+        type=positive,
+        default=DEFAULT_TIMEOUT,
+        metavar="SECONDS",
+        help="stop that command if it takes longer (default: %(default)g)",
+    )
 
 
 def _add_events(group: argparse._ArgumentGroup) -> None:
@@ -119,53 +122,65 @@ def run(args: argparse.Namespace) -> int:
         raise JaxbgError("--freeze needs a background to keep: give --load-state")
     if args.save_state and len(groups) > 1:
         raise JaxbgError("--save-state keeps one state: give one input, or --join them")
-    failures: list[JaxbgError] = []
+    summary = Summary(inputs)
 
-    def fail(error: JaxbgError) -> None:
-        failures.append(error)
+    def fail(group: Sequence[Input], error: JaxbgError) -> None:
+        summary.add_failure(group, error)
         report(error, args.scale)
 
     stop = threading.Event()
     reading = {"scale": args.scale, "start": args.start, "end": args.end, "fps": args.fps}
     recordings = [
-        Recording(group, **reading, levels=args.range, on_damage=fail, stop=stop)
+        Recording(group, **reading, levels=args.range, on_damage=partial(fail, group), stop=stop)
         for group in groups
     ]
-    outputs = Outputs(args, recordings)
+    region_options.check_early(args, inputs)
+    outputs = Outputs(args, recordings, stop)
     detector, state = _starting_point(args)
 
     from jaxbg.io.watch import Watch
 
-    with _stopping_on_signals(stop) as signals, Progress(detector.delay) as progress, outputs:
-        for recording in recordings:
-            watch = Watch(
-                detector,
-                recording,
-                state=state,
-                learn=not args.freeze,
-                roi=args.roi,
-                save_to=args.save_state,
-                save_every=args.save_every,
-            )
-            if _GLIBC:  # An earlier input's state must count as free memory for this one's.
-                _GLIBC.malloc_trim(0)
-            done_before = progress.frames, len(failures)
-            try:
-                with outputs.taking(recording), contextlib.closing(iter(watch)) as masks:
-                    for frame, mask in masks:
-                        outputs.add(frame, mask)
-                        progress.add(frame, mask)
-            except JaxbgError as error:
-                fail(error)
-            if stop.is_set():
-                break
-            if (progress.frames, len(failures)) == done_before:
-                fail(JaxbgError(f"{recording.inputs[0].name}: no frames from {args.start:g} s on"))
-    if progress.frames:
-        print(
-            progress.summary(detector.warmup if state is None else 0), *outputs.summary(), sep="\n"
+    def process(recording: Recording, progress: Progress) -> None:
+        watch = Watch(
+            detector,
+            recording,
+            state=state,
+            learn=not args.freeze,
+            roi=args.roi,
+            exclude=args.exclude,
+            zones=args.zones,
+            save_to=args.save_state,
+            save_every=args.save_every,
         )
-    return 128 + signals[0] if signals else int(bool(failures))
+        if _GLIBC:  # An earlier input's state must count as free memory for this one's.
+            _GLIBC.malloc_trim(0)
+        done_before = summary.frames, summary.failures
+        try:
+            with outputs.taking(recording), contextlib.closing(iter(watch)) as masks:
+                for frame, mask in masks:
+                    outputs.add(frame, mask)
+                    summary.add(frame, mask)
+                    progress.add(frame)
+        except JaxbgError as error:
+            recording.on_damage(error)
+        finally:
+            summary.end_recording(watch.watched)
+        if (summary.frames, summary.failures) == done_before and not stop.is_set():
+            name = recording.inputs[0].name
+            recording.on_damage(JaxbgError(f"{name}: no frames from {args.start:g} s on"))
+
+    summary.start(blind_frames=detector.warmup - detector.delay if state is None else 0)
+    with _stopping_on_signals(stop) as signals:
+        try:
+            with Progress(detector.delay) as progress, outputs:
+                for recording in recordings:
+                    if not stop.is_set():
+                        process(recording, progress)
+                summary.end(is_complete=not stop.is_set())
+        finally:
+            written = outputs.summary() if summary.frames else []
+            print(*summary.lines(outputs.events.finder), *written, sep="\n")
+    return 128 + signals[0] if signals else int(bool(summary.failures))
 
 
 def _keep_freed_memory() -> None:

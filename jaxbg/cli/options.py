@@ -32,6 +32,23 @@ def non_negative(text: str) -> float:
     return float(text)
 
 
+def seconds(text: str) -> float:
+    """An argparse type: a time, in seconds or as H:MM:SS."""
+    try:
+        parts = [non_negative(part) for part in text.split(":")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected seconds or H:MM:SS, not {text!r}") from None
+    return sum(part * 60**power for power, part in enumerate(reversed(parts)))
+
+
+def _levels(text: str) -> tuple[float, float]:
+    try:
+        low, high = map(float, text.split(","))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected LOW,HIGH, not {text!r}") from None
+    return low, high
+
+
 def _change(text: str) -> tuple[str, Any]:
     path, equals, value = text.partition("=")
     if not equals:
@@ -75,6 +92,13 @@ def add_scale(parser: argparse.ArgumentParser) -> None:
         default=1.0,
         help="detect on frames resized by this factor; 0.5 is four times less work",
     )
+
+
+def add_stills(group: argparse._ActionsContainer) -> None:
+    """Add `--fps` and `--range`, which say what pictures and arrays cannot say themselves."""
+    add = group.add_argument
+    add("--fps", type=positive, help="the frame rate of pictures and arrays (default: 25)")
+    add("--range", type=_levels, metavar="LOW,HIGH", help="the levels of black and white")
 
 
 def add_overwrite(parser: argparse.ArgumentParser) -> None:

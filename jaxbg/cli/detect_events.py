@@ -1,0 +1,177 @@
+"""What `jaxbg detect` makes of objects and events: tables, clips, printed lines and the hook."""
+
+import argparse
+import contextlib
+import math
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from tqdm import tqdm
+
+from jaxbg.cli.detect_names import recording_paths
+from jaxbg.io.events.boxes import Box, find_boxes
+from jaxbg.io.events.clips import ClipWriter
+from jaxbg.io.events.finder import EventFinder, EventRules
+from jaxbg.io.events.hooks import EventHook
+from jaxbg.io.events.spans import Event
+from jaxbg.io.reading.recording import Frame, Recording, Timestamp
+from jaxbg.io.writing.tables import (
+    MOT_SUFFIX,
+    TABLE_SUFFIXES,
+    MotWriter,
+    TableWriter,
+    check_table_suffix,
+)
+
+_BOX_COLUMNS = ("file", "frame", "time", *Box._fields, "track")
+
+
+class EventOutputs(contextlib.ExitStack):
+    """Finds a whole run's events. Use it in a `with` block, and `taking` for each recording."""
+
+    def __init__(
+        self, args: argparse.Namespace, recordings: Sequence[Recording], stop: threading.Event
+    ) -> None:
+        super().__init__()
+        self._args = args
+        if args.events:
+            check_table_suffix(args.events)
+        if args.boxes:
+            check_table_suffix(args.boxes, (*TABLE_SUFFIXES, MOT_SUFFIX))
+        # MOTChallenge's format has no column to tell recordings apart.
+        is_mot = args.boxes and args.boxes.suffix.lower() == MOT_SUFFIX
+        self._mot_paths = recording_paths(args.boxes, recordings) if is_mot else {}
+        self._box_paths = list(self._mot_paths.values()) or [args.boxes]
+        self.folders: list[Path | None] = [args.clips]
+        """Those that are written into, which may first happen hours from now."""
+        self.paths: list[Path | None] = [args.events, *self._box_paths, *self.folders]
+        """Every file and folder that is written."""
+
+        rules = EventRules(args.min_area, args.still_area, args.min_length, args.gap)
+        self.finder = EventFinder(rules, zones=args.zones)
+        self._clips = ClipWriter(args.clips, args.padding) if args.clips else None
+        self._hook: EventHook | None = None
+        if args.on_event is not None:
+            self._hook = EventHook(args.on_event, args.on_event_timeout, stop)
+        self._events: TableWriter | None = None
+        self._boxes: TableWriter | None = None
+        self._prints = not any([args.output, *self.paths, args.save_state])
+        self._last_started = 0
+        self._ended: deque[tuple[float, Event]] = deque()
+        """Events that the hook is yet to hear the end of, and the clock at which it may."""
+
+    def __enter__(self) -> Self:
+        if self._hook:
+            self.enter_context(self._hook)
+        return self
+
+    @contextlib.contextmanager
+    def taking(self, recording: Recording) -> Iterator[None]:
+        """However the recording ends, its open event is reported and its clips are closed."""
+        self._mot_path = self._mot_paths.get(recording)
+        self._mot: MotWriter | None = None
+        self._clips_are_whole = True
+        with contextlib.ExitStack() as self._closing:
+            self._closing.callback(self._finish)
+            yield
+
+    def add(self, frame: Frame, mask: np.ndarray) -> None:
+        self._open_tables()
+        event = self.finder.update(frame, find_boxes(mask, 0, frame.size))
+        try:
+            self._cut_clips(lambda clips: clips.update(frame, self.finder))
+        finally:
+            self._report(event, frame.at)
+        at, objects = frame.at, self.finder.objects
+        if self._mot:
+            self._mot.write(at.position, objects)
+        if self._boxes:
+            self._boxes.write(
+                (at.source.name, at.number, at.time, *box, track) for track, box in objects
+            )
+
+    def summary(self) -> dict[str, object]:
+        """Where each kind of result is, or nothing for those that were not asked for."""
+        return {
+            "events": "listed above" if self._prints and self.finder.count else self._args.events,
+            "boxes": ", ".join(str(path) for path in self._box_paths if path and path.exists()),
+            "clips": self._args.clips,
+            "--on-event": self._hook and self._hook.summary(),
+        }
+
+    def _open_tables(self) -> None:
+        args = self._args
+        if args.events and not self._events:
+            self._events = self.enter_context(TableWriter(args.events, Event._fields))
+        if self._mot_path:
+            self._mot = self._mot or self._closing.enter_context(MotWriter(self._mot_path))
+        elif args.boxes and not self._boxes:
+            self._boxes = self.enter_context(TableWriter(args.boxes, _BOX_COLUMNS))
+
+    def _finish(self) -> None:
+        event = self.finder.finish()
+        try:
+            self._cut_clips(lambda clips: clips.finish())
+        finally:
+            self._report(event, None)
+
+    def _cut_clips(self, step: Callable[[ClipWriter], None]) -> None:
+        """After a failure, such as a full disk, events are still reported, but name no clip."""
+        if self._clips:
+            try:
+                step(self._clips)
+            except BaseException:
+                self._clips_are_whole = False
+                raise
+
+    def _with_clip(self, event: Event) -> Event:
+        if self._clips and self._clips_are_whole:
+            return event._replace(clip=str(self._clips.path_of(event.number)))
+        return event
+
+    def _report(self, ended: Event | None, at: Timestamp | None) -> None:
+        """Tell of what has started or ended by `at`, which is None once the recording is over."""
+        ended = ended and self._with_clip(ended)
+        try:
+            if ended and self._events:
+                self._events.write([ended])
+            if ended and self._prints:
+                tqdm.write(_described(ended))
+        finally:
+            if self._hook:
+                self._tell(self._hook, ended, at)
+
+    def _tell(self, hook: EventHook, ended: Event | None, at: Timestamp | None) -> None:
+        if ended:
+            if ended.number > self._last_started:  # It was confirmed only as it ended.
+                self._last_started = ended.number
+                hook.send("start", ended)
+            # The command may well want to send the clip somewhere, so the clip must be finished.
+            due = _clock_of_end(ended, at) + self._args.padding if at and ended.clip else -math.inf
+            self._ended.append((due, ended))
+        while self._ended and (at is None or at.clock > self._ended[0][0] + 1e-6):
+            hook.send("end", self._ended.popleft()[1])
+        if (span := self.finder.span) and span.number > self._last_started:
+            self._last_started = span.number
+            hook.send("start", self._with_clip(span.event()))
+
+
+def _clock_of_end(event: Event, now: Timestamp) -> float:
+    """A time in the whole recording that is no earlier than the event's last frame."""
+    into_file = min(event.end_time, now.time) if event.end_file == now.source.name else 0
+    return now.clock - now.time + into_file
+
+
+def _described(event: Event) -> str:
+    parts = [
+        f"{event.file}: {event.start_time:.2f} s to {event.end_time:.2f} s",
+        f"{event.width}x{event.height} at {event.x},{event.y}",
+        f"event {event.number}",
+        event.date,
+        event.zones and f"in {' and '.join(event.zones)}",
+    ]
+    return ", ".join(str(part) for part in parts if part)
