@@ -18,6 +18,7 @@ from jaxbg.io.reading.urls import redact
 # an exit status or None. Only the chosen one is imported.
 COMMANDS = {
     "detect": "find what moves in videos, picture folders or a live camera",
+    "regions": "draw a pixel grid and the regions for `detect` on a frame, to check them",
     "evaluate": "score models, or masks from another tool, against true masks",
     "tune": "fit the settings of a model to labelled or background-only footage",
     "models": "list the models, or the settings of one",

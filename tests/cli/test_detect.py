@@ -32,7 +32,7 @@ def expected_masks():
 def test_help_does_not_import_jax():
     program = "import sys, jaxbg.cli.main as cli, atexit\n"
     program += "atexit.register(lambda: print('jax' in sys.modules)); cli.main()"
-    for arguments in (["--help"], ["detect", "--help"]):
+    for arguments in (["--help"], ["detect", "--help"], ["regions", "--help"]):
         output = subprocess.check_output([sys.executable, "-c", program, *arguments], text=True)
         assert output.startswith("usage: jaxbg")
         assert output.endswith("False\n")
@@ -177,6 +177,12 @@ def test_too_large_a_state_names_a_scale_that_fits(monkeypatch, capsys):
         ("--start 3 --end 2", "before the end"),
         ("--start 99", "no frames from 99 s"),
         ("--roi 1,2", "three or more corners"),
+        ("--roi 70,0;90,20 --clips c", "no part of the 64x48 frame"),
+        ("--exclude 0,0;1,1 --clips c", "nothing to watch"),
+        ("--roi 0,0;9,9 --zone far=20,20;30,30 --events e.csv", "zone 'far'"),
+        ("--zone 0,0;1,1", "NAME=REGION"),
+        ("--on-event no-such-program --clips c", "'no-such-program' is not a program"),
+        ("--boxes boxes.xml", ".txt"),
         ("rtsp://127.0.0.1/live gate.mkv", "one command for each"),
         ("--freeze", "--load-state"),
         ("--load-state gate.mkv", "gate.mkv: damaged, or not written by jaxbg"),
