@@ -1,0 +1,1 @@
+"""A static page on which to review a run's events."""
