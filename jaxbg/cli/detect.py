@@ -9,6 +9,7 @@ import platform
 import signal
 import threading
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,8 +22,8 @@ from jaxbg.cli.options import non_negative, positive, seconds
 from jaxbg.cli.progress import Progress
 from jaxbg.cli.summary import Summary
 from jaxbg.io.events.clips import DEFAULT_PADDING
-from jaxbg.io.events.finder import MIN_AREA_SHARE, STILL_AREA_SHARE, EventRules
 from jaxbg.io.events.hooks import DEFAULT_TIMEOUT
+from jaxbg.io.events.rules import MIN_AREA_PIXELS, MIN_AREA_SHARE, EventRules
 from jaxbg.io.reading.inputs import Input, find_inputs
 from jaxbg.io.reading.recording import Recording
 from jaxbg.io.reading.urls import is_url
@@ -31,6 +32,14 @@ if TYPE_CHECKING:
     from jaxbg._driver.detector import Detector, State
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def _date(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        example = "2027-01-04 18:30 or 2027-01-04T18:30:00+01:00"
+        raise argparse.ArgumentTypeError(f"expected a date like {example}, not {text!r}") from None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,6 +65,12 @@ def _add_reading(group: argparse._ArgumentGroup) -> None:
     add("--join", action="store_true", help="treat the inputs as one recording")
     add("--start", type=seconds, default=0.0, metavar="TIME", help="in seconds or H:MM:SS")
     add("--end", type=seconds, metavar="TIME", help="stop before this time")
+    add(
+        "--started-at",
+        type=_date,
+        metavar="DATE",
+        help='when the recording began, as in "2027-01-04 18:30" (default: the date in the file)',
+    )
     options.add_stills(group)
 
 
@@ -70,6 +85,8 @@ def _add_writing(group: argparse._ArgumentGroup) -> None:
         help="the same for each object in each frame, or a .txt in MOTChallenge's format",
     )
     add("--clips", type=Path, metavar="DIR", help="a folder with a video of each event")
+    add("--clip-boxes", action="store_true", help="draw each object's box on the clips")
+    add("--report", type=Path, metavar="DIR", help="a folder with a page to review the events on")
     add(
         "--on-event",
         metavar="COMMAND",
@@ -89,9 +106,9 @@ def _add_events(group: argparse._ArgumentGroup) -> None:
         explained = f"{meaning} (default: {shown or default})"
         group.add_argument(flag, type=non_negative, default=default, metavar=unit, help=explained)
 
-    least, still = (f"{100 * x:g}%% of the frame" for x in (MIN_AREA_SHARE, STILL_AREA_SHARE))
+    least = f"{100 * MIN_AREA_SHARE:g}%% of the frame, and at least {MIN_AREA_PIXELS}"
     add("--min-area", "AREA", "ignore smaller objects", None, least)
-    add("--still-area", "AREA", "smaller objects count only while they travel", None, still)
+    add("--still-area", "AREA", "objects this large count even at rest", None, "none do")
     add("--min-length", "SECONDS", "ignore shorter events", EventRules.min_length)
     add("--gap", "SECONDS", "join events no further apart", EventRules.gap)
     add("--padding", "SECONDS", "before and after the event in a clip", DEFAULT_PADDING)
@@ -122,6 +139,8 @@ def run(args: argparse.Namespace) -> int:
         raise JaxbgError("--freeze needs a background to keep: give --load-state")
     if args.save_state and len(groups) > 1:
         raise JaxbgError("--save-state keeps one state: give one input, or --join them")
+    if args.started_at and len(groups) > 1:
+        raise JaxbgError("--started-at dates one recording: give one input, or --join them")
     summary = Summary(inputs)
 
     def fail(group: Sequence[Input], error: JaxbgError) -> None:
@@ -129,7 +148,7 @@ def run(args: argparse.Namespace) -> int:
         report(error, args.scale)
 
     stop = threading.Event()
-    reading = {"scale": args.scale, "start": args.start, "end": args.end, "fps": args.fps}
+    reading = {name: vars(args)[name] for name in ("scale", "start", "end", "fps", "started_at")}
     recordings = [
         Recording(group, **reading, levels=args.range, on_damage=partial(fail, group), stop=stop)
         for group in groups
@@ -154,7 +173,7 @@ def run(args: argparse.Namespace) -> int:
         )
         if _GLIBC:  # An earlier input's state must count as free memory for this one's.
             _GLIBC.malloc_trim(0)
-        done_before = summary.frames, summary.failures
+        done_before = summary.frames, len(summary.errors)
         try:
             with outputs.taking(recording), contextlib.closing(iter(watch)) as masks:
                 for frame, mask in masks:
@@ -165,14 +184,19 @@ def run(args: argparse.Namespace) -> int:
             recording.on_damage(error)
         finally:
             summary.end_recording(watch.watched)
-        if (summary.frames, summary.failures) == done_before and not stop.is_set():
+        if (summary.frames, len(summary.errors)) == done_before and not stop.is_set():
             name = recording.inputs[0].name
             recording.on_damage(JaxbgError(f"{name}: no frames from {args.start:g} s on"))
+
+    def notes() -> list[str]:
+        return [*summary.lines(outputs.events.finder), *summary.errors]
 
     summary.start(blind_frames=detector.warmup - detector.delay if state is None else 0)
     with _stopping_on_signals(stop) as signals:
         try:
             with Progress(detector.delay) as progress, outputs:
+                if page := outputs.events.page:
+                    outputs.callback(lambda: page.notes.extend(notes()))
                 for recording in recordings:
                     if not stop.is_set():
                         process(recording, progress)
@@ -180,7 +204,7 @@ def run(args: argparse.Namespace) -> int:
         finally:
             written = outputs.summary() if summary.frames else []
             print(*summary.lines(outputs.events.finder), *written, sep="\n")
-    return 128 + signals[0] if signals else int(bool(summary.failures))
+    return 128 + signals[0] if signals else int(bool(summary.errors))
 
 
 def _keep_freed_memory() -> None:

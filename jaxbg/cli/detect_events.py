@@ -1,8 +1,7 @@
-"""What `jaxbg detect` makes of objects and events: tables, clips, printed lines and the hook."""
+"""What `jaxbg detect` makes of objects and events: tables, clips, the page and the hook."""
 
 import argparse
 import contextlib
-import math
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -12,13 +11,16 @@ from typing import Self
 import numpy as np
 from tqdm import tqdm
 
+from jaxbg._base.errors import JaxbgError
 from jaxbg.cli.detect_names import recording_paths
 from jaxbg.io.events.boxes import Box, find_boxes
 from jaxbg.io.events.clips import ClipWriter
-from jaxbg.io.events.finder import EventFinder, EventRules
+from jaxbg.io.events.finder import EventFinder
 from jaxbg.io.events.hooks import EventHook
+from jaxbg.io.events.rules import EventRules
 from jaxbg.io.events.spans import Event
-from jaxbg.io.reading.recording import Frame, Recording, Timestamp
+from jaxbg.io.reading.recording import Frame, Recording
+from jaxbg.io.report.report import Report
 from jaxbg.io.writing.tables import (
     MOT_SUFFIX,
     TABLE_SUFFIXES,
@@ -46,14 +48,21 @@ class EventOutputs(contextlib.ExitStack):
         is_mot = args.boxes and args.boxes.suffix.lower() == MOT_SUFFIX
         self._mot_paths = recording_paths(args.boxes, recordings) if is_mot else {}
         self._box_paths = list(self._mot_paths.values()) or [args.boxes]
-        self.folders: list[Path | None] = [args.clips]
+        self._clip_folder = args.clips or (args.report and args.report / "clips")
+        if args.clip_boxes and not self._clip_folder:
+            raise JaxbgError("--clip-boxes draws on clips: give --clips or --report too")
+        self.folders: list[Path | None] = [self._clip_folder, args.report]
         """Those that are written into, which may first happen hours from now."""
         self.paths: list[Path | None] = [args.events, *self._box_paths, *self.folders]
         """Every file and folder that is written."""
 
         rules = EventRules(args.min_area, args.still_area, args.min_length, args.gap)
         self.finder = EventFinder(rules, zones=args.zones)
-        self._clips = ClipWriter(args.clips, args.padding) if args.clips else None
+        self._clips: ClipWriter | None = None
+        if self._clip_folder:
+            how = {"boxes": args.clip_boxes, "for_browsers": bool(args.report)}
+            self._clips = ClipWriter(self._clip_folder, args.padding, **how)
+        self.page = Report(args.report) if args.report else None
         self._hook: EventHook | None = None
         if args.on_event is not None:
             self._hook = EventHook(args.on_event, args.on_event_timeout, stop)
@@ -61,12 +70,14 @@ class EventOutputs(contextlib.ExitStack):
         self._boxes: TableWriter | None = None
         self._prints = not any([args.output, *self.paths, args.save_state])
         self._last_started = 0
-        self._ended: deque[tuple[float, Event]] = deque()
-        """Events that the hook is yet to hear the end of, and the clock at which it may."""
+        self._ended: deque[Event] = deque()
+        """Events that the hook is yet to hear the end of."""
 
     def __enter__(self) -> Self:
         if self._hook:
             self.enter_context(self._hook)
+        if self.page:
+            self.enter_context(self.page)
         return self
 
     @contextlib.contextmanager
@@ -81,11 +92,13 @@ class EventOutputs(contextlib.ExitStack):
 
     def add(self, frame: Frame, mask: np.ndarray) -> None:
         self._open_tables()
+        if self.page:
+            self.page.watched(frame)
         event = self.finder.update(frame, find_boxes(mask, 0, frame.size))
         try:
             self._cut_clips(lambda clips: clips.update(frame, self.finder))
         finally:
-            self._report(event, frame.at)
+            self._report(event)
         at, objects = frame.at, self.finder.objects
         if self._mot:
             self._mot.write(at.position, objects)
@@ -100,6 +113,7 @@ class EventOutputs(contextlib.ExitStack):
             "events": "listed above" if self._prints and self.finder.count else self._args.events,
             "boxes": ", ".join(str(path) for path in self._box_paths if path and path.exists()),
             "clips": self._args.clips,
+            "report": self.page and self.page.path,
             "--on-event": self._hook and self._hook.summary(),
         }
 
@@ -117,7 +131,7 @@ class EventOutputs(contextlib.ExitStack):
         try:
             self._cut_clips(lambda clips: clips.finish())
         finally:
-            self._report(event, None)
+            self._report(event)
 
     def _cut_clips(self, step: Callable[[ClipWriter], None]) -> None:
         """After a failure, such as a full disk, events are still reported, but name no clip."""
@@ -133,37 +147,38 @@ class EventOutputs(contextlib.ExitStack):
             return event._replace(clip=str(self._clips.path_of(event.number)))
         return event
 
-    def _report(self, ended: Event | None, at: Timestamp | None) -> None:
-        """Tell of what has started or ended by `at`, which is None once the recording is over."""
+    def _report(self, ended: Event | None) -> None:
+        """Tell of what has started or ended."""
         ended = ended and self._with_clip(ended)
         try:
             if ended and self._events:
                 self._events.write([ended])
             if ended and self._prints:
                 tqdm.write(_described(ended))
+            if ended and self.page and self._clips:
+                clip = Path(ended.clip) if ended.clip else None
+                lead = self._clips.lead_of(ended.number) if clip else 0
+                self.page.add(self.finder.settled[-1], clip, lead)
         finally:
             if self._hook:
-                self._tell(self._hook, ended, at)
+                self._tell(self._hook, ended)
 
-    def _tell(self, hook: EventHook, ended: Event | None, at: Timestamp | None) -> None:
+    def _tell(self, hook: EventHook, ended: Event | None) -> None:
         if ended:
             if ended.number > self._last_started:  # It was confirmed only as it ended.
                 self._last_started = ended.number
-                hook.send("start", ended)
-            # The command may well want to send the clip somewhere, so the clip must be finished.
-            due = _clock_of_end(ended, at) + self._args.padding if at and ended.clip else -math.inf
-            self._ended.append((due, ended))
-        while self._ended and (at is None or at.clock > self._ended[0][0] + 1e-6):
-            hook.send("end", self._ended.popleft()[1])
+                hook.send("start", ended._replace(clip=None))
+            self._ended.append(ended)
+        while self._ended and not self._awaits_clip(self._ended[0]):
+            hook.send("end", self._ended.popleft())
         if (span := self.finder.span) and span.number > self._last_started:
             self._last_started = span.number
-            hook.send("start", self._with_clip(span.event()))
+            hook.send("start", span.event())
 
-
-def _clock_of_end(event: Event, now: Timestamp) -> float:
-    """A time in the whole recording that is no earlier than the event's last frame."""
-    into_file = min(event.end_time, now.time) if event.end_file == now.source.name else 0
-    return now.clock - now.time + into_file
+    def _awaits_clip(self, event: Event) -> bool:
+        """The command may well want to send the clip somewhere, so the clip must be finished."""
+        clips = self._clips if self._clips_are_whole and event.clip else None
+        return clips is not None and not clips.is_complete(event.number)
 
 
 def _described(event: Event) -> str:

@@ -19,7 +19,7 @@ class Summary:
 
     def __init__(self, inputs: Sequence[Input]) -> None:
         self.frames = 0
-        self.failures = 0
+        self.errors: list[str] = []
         self._input_count = len(inputs)
         self._failed: set[Input] = set()
         self._files = 0
@@ -57,7 +57,7 @@ class Summary:
             if message.startswith((f"{name}:", f"{name},"))
         )
         self._failed.add(next(named, joined[0]))
-        self.failures += 1
+        self.errors.append(message)
 
     def end_recording(self, watched: np.ndarray | None) -> None:
         if length := self.frames - sum(self._lengths):

@@ -100,6 +100,17 @@ class ClipWriter:
         """
         return self._leads[number]
 
+    def is_complete(self, number: int) -> bool:
+        """Whether an event's clip has been written to its end.
+
+        Args:
+            number: the event's number in the latest finder.
+
+        Returns:
+            True once the event is over, and its padding and sound have gone by.
+        """
+        return number in self._paths and all(span.number != number for span in self._clips)
+
     def finish(self) -> None:
         """Complete the clips, as at the end of a recording. Call `finder.finish` first."""
         if self._finder:

@@ -5,6 +5,7 @@ from datetime import datetime
 import numpy as np
 
 from jaxbg.io.events.boxes import Box
+from jaxbg.io.events.motion.tracks import Sighting
 from jaxbg.io.events.spans import Span, View
 from jaxbg.io.images import size_of
 from jaxbg.io.reading.recording import Frame, Timestamp
@@ -33,7 +34,7 @@ def span(source, start, length=2.0, number=1, area=120, zones=(), pixels=SCENE, 
     box = box or Box(20, 10, 12, 10, area)
     first, last = frame(source, start, pixels), frame(source, start + length - 1 / source.fps)
     made = Span(first.at, last.at, box, View(first, [box]), peak_area=area, number=number)
-    made.include(box, length, {})
+    made.include([Sighting(first.at, box, length)], {})
     made.zones.update(zones)
     return made
 

@@ -58,7 +58,7 @@ def test_a_region_is_a_polygon_or_a_picture(tmp_path):
 
 @pytest.mark.parametrize(
     ("region", "message"),
-    [("1,1 5,5", "three or more"), ("50,50 60,50 60,60", "no part"), ("lost.png", "lost.png")],
+    [("1,1", "three or more"), ("50,50 60,50 60,60", "no part"), ("lost.png", "lost.png")],
 )
 def test_a_bad_region_is_explained(region, message):
     with pytest.raises(JaxbgError, match=message):

@@ -112,7 +112,7 @@ class Proofs:
         return None
 
     def swells(self, case: Case) -> float | None:
-        """The detector learns a faint rim as it grows, so the picture may show what the box hides."""
+        """The detector learns a faint rim as it grows, so the box may hide a slow approach."""
         if case.has_travelled or self.frame.at.clock - case.examined < _SECOND_LOOK_SECONDS:
             return None
         case.examined = self.frame.at.clock
@@ -120,7 +120,7 @@ class Proofs:
             marks = list(case.marks)[::-ticks][2::-1]
             if len(marks) < 3 or marks[0].area < _PLAIN * self._area:
                 break
-            whole = self.between(marks[0], marks[2]).change()
+            whole = self.between(marks[0], marks[2]).change(plainly=True)
             halves = (self.between(*step).change() for step in itertools.pairwise(marks))
             is_gradual = whole and all(0.3 < half / whole < 0.75 for half in halves)
             if is_gradual and self._look_back(case, case.track.box, self.frame).is_new():
