@@ -57,7 +57,7 @@ class Tolerant(PackedWindow[Measurement], ImageModel[Samples, Measurement], Lear
     floor: Setting = setting(0.06, "the least relative uncertainty", low=0.005, high=1)
     sway: Setting = setting(0.06, "how far the samples' edges shift by chance, px", low=0, high=10)
     own_sway: Setting = setting(0.06, "the same for the frame's edges, px", low=0, high=10)
-    level: Setting = setting(0.57, "weight of brightness, beside the gradient's 1", low=0, high=10)
+    level: Setting = setting(0.75, "weight of brightness, beside the gradient's 1", low=0, high=10)
     tint: Setting = setting(0.125, "weight of colour, beside the gradient's 1", low=0, high=10)
     steady_tint: Setting = setting(
         11.0, "weight of colour whatever the uncertainty", low=0, high=1e3
