@@ -341,6 +341,21 @@ def insects(stage):
     return Situation(22, fps, paint, [(16, 19)])
 
 
+def night_traffic(stage):
+    """Small, pale vehicles are many, quick and all go one way, but they keep to a road."""
+    y, slope, speed = stage.between(100, 140), stage.between(-0.4, 0.4), stage.between(70, 120)
+    starts, crossing = np.arange(4, 14, 0.8), (stage.width + 20) / speed
+
+    def paint(time):
+        picture = stage.infrared * 0.5
+        for x in (time - starts) * speed - 10:
+            if -10 < x < stage.width + 10:
+                picture = over(picture, 230, stage.block(x, y + slope * (x - 160), 14, 8))
+        return picture
+
+    return Situation(22, max(stage.fps, 10), paint, [(4, starts[-1] + crossing)])
+
+
 def clock_and_exposure(stage):
     """The clock is of any size, and passes midnight. A lamp blinks, and the exposure hunts."""
     font = ImageFont.load_default(stage.between(12, 40) * stage.zoom)
@@ -368,7 +383,7 @@ KINDS = {
     for kind in [
         *(approach, retreat, creeping, wandering, faint_cyclist, distant_person, fast_things),
         *(time_lapse, parked_car, security_light, knocked_camera, lamp, infrared_switch),
-        *(branch_shadows, snow, insects, clock_and_exposure),
+        *(branch_shadows, snow, insects, night_traffic, clock_and_exposure),
     ]
 }
 

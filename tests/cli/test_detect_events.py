@@ -151,3 +151,36 @@ def test_the_open_event_ends_after_ctrl_c(tmp_path):
     assert [call["moment"] for call in lines(calls)] == ["start", "end"]
     assert "stopped early" in output
     assert "--on-event: 2 of 2 calls succeeded" in output
+
+
+def test_a_report_holds_the_dated_event_its_clip_and_the_summary(gate):
+    when = ["--started-at", "2027-01-04T18:30+01:00"]
+    assert detect(gate, "gone.mp4", "--join", "--report", "week", "--events", "e.csv", *when) == 1
+    (row,) = rows(Path("e.csv"))
+    assert row["date"] == "2027-01-04T18:30:03.500+01:00"
+    assert Path(row["clip"]).parent == Path("week/clips")
+    assert len(pictures(row["clip"])) == 45
+    page = Path("week/index.html").read_text(encoding="utf-8")
+    assert Path(row["clip"]).name in page
+    assert "1 event" in page
+    assert "gone.mp4: no such file" in page
+
+
+def test_boxes_are_drawn_on_clips_only_when_asked_for(gate):
+    assert detect(gate, "--clips", "plain") == detect(gate, "--clips", "boxed", "--clip-boxes") == 0
+    plain, boxed = (pictures(next(Path(name).iterdir())).astype(int) for name in ("plain", "boxed"))
+    differences = np.abs(plain - boxed).max((1, 2, 3))
+    assert differences[:10].max() < 20
+    assert differences[25] > 60
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--clip-boxes"], "give --clips"),
+        (["b", "--started-at", "2027-01-04"], "one recording"),
+    ],
+)
+def test_options_that_cannot_work_are_refused(arguments, message, gate, capsys):
+    assert detect(gate, *arguments) == 1
+    assert message in capsys.readouterr().err

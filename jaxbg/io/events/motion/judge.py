@@ -126,7 +126,7 @@ class Judge:
         if len(case.marks) < 2 or self._now - case.proved > PATIENCE:
             return False
         before, mark = case.marks[-2], case.marks[-1]
-        if before.clock - case.counted > self._pause:
+        if before.clock - case.counted > self._pause or self._specks.may_include(case.track):
             return False
         has_moved = paths.differ(before.edges, mark.edges, self._proofs.jitter)
         if self._now - case.proved <= self._pause:
@@ -160,7 +160,8 @@ class Judge:
         since = max(since, case.open_since)
         self._claimants.pop(case, None)
         is_moving = self._now - case.proved <= 2 * self._pause
-        if not is_moving and self._specks.note(track, path, self._proofs.frame):
+        may_be_speck = not is_moving or self._specks.may_include(track)
+        if may_be_speck and self._specks.note(track, path, self._proofs.frame):
             due = self._now + Specks.WAIT
             self._claimants[case] = Claim(since, due, self._proofs.frame, track.box, True, False)
         else:

@@ -41,6 +41,12 @@ class Look(NamedTuple):
         """Whether there is nothing to go by."""
         return bool((self.pair == self.pair[..., :1, :1]).all())
 
+    @property
+    def gain(self) -> float:
+        """How many times brighter most of the place has become."""
+        before, after = self.pair[..., ::2, ::2] + _PEDESTAL
+        return float(np.median(after / before))
+
     def widened(self) -> "Look":
         """With the box's surroundings taken in."""
         return self._replace(inside=(slice(None), slice(None)))
@@ -68,7 +74,7 @@ class Look(NamedTuple):
         """Whether the box holds colours that were nowhere near it, unlike scenery that sways."""
         # Fine texture holds every colour, so both are blurred to the scale of the box.
         before, after = _mean(self.pair, max(3, min(self.pair[0, 0][self.inside].shape) // 4))
-        before *= np.median((after[:, ::2, ::2] + _PEDESTAL) / (before[:, ::2, ::2] + _PEDESTAL))
+        before *= self.gain
         low = ndimage.minimum_filter(before, 2 * self.sway + 1, axes=(1, 2))
         high = ndimage.maximum_filter(before, 2 * self.sway + 1, axes=(1, 2))
         beyond = np.maximum(low - after, after - high).max(0)[self.inside]

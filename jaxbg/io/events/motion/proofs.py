@@ -120,7 +120,8 @@ class Proofs:
             marks = list(case.marks)[::-ticks][2::-1]
             if len(marks) < 3 or marks[0].area < _PLAIN * self._area:
                 break
-            whole = self.between(marks[0], marks[2]).change(plainly=True)
+            look = self.between(marks[0], marks[2])
+            whole = look.change(plainly=True) if abs(look.gain - 1) < 0.05 else 0
             halves = (self.between(*step).change() for step in itertools.pairwise(marks))
             is_gradual = whole and all(0.3 < half / whole < 0.75 for half in halves)
             if is_gradual and self._look_back(case, case.track.box, self.frame).is_new():
@@ -184,7 +185,10 @@ class Proofs:
 
     def _rivals(self, clock: float, area: int) -> int:
         """How many tracks began around that time or since, and were not far below that area."""
-        return sum(3 * size > area for born, size in self._births if born > clock - _STEADY_SECONDS)
+        sizes = [size for born, size in self._births if born > clock - _STEADY_SECONDS]
+        if len(sizes) == self._births.maxlen and area < _BULKY * self._area:
+            return len(sizes)  # There were more than are remembered.
+        return sum(3 * size > area for size in sizes)
 
     def _doubt(self, case: Case, doubt: Doubt) -> None:
         case.doubt, case.doubted = doubt, self.frame.at.clock

@@ -7,6 +7,8 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from jaxbg.io.events.motion.looks import Album
 from jaxbg.io.events.motion.tracks import Sighting, Track
 from jaxbg.io.reading.recording import Frame
@@ -19,14 +21,18 @@ _WIDTHS, _SHARE = 4.5, 0.15
 _INSECT_SHARE = 0.4
 # A flurry is this many other specks within these many seconds.
 _FLURRY, _SECONDS = 4, 10.0
+# They scatter about any line by this share of the frame.
+_SCATTER = 0.1
 _REMEMBERED = 64
 
 
 class _Speck(NamedTuple):
     clock: float
-    place: complex
+    start: complex
+    track: Track
     heading: complex
     area: int
+    is_white: bool
     in_infrared: bool
 
 
@@ -42,24 +48,32 @@ class Specks:
 
     def note(self, track: Track, path: Sequence[Sighting], frame: Frame) -> bool:
         """Whether a track that has taken this path is a speck. If so, it is remembered."""
-        # Among many flakes, a track may hop from one to the next and so seem slow.
-        if not (self._is_small(path) and (self._is_quick(path) or self.abound(track.seen))):
+        if not self._is_small(path):
             return False
-        if known := self._seen.pop(track.number, None):
-            in_infrared = known.in_infrared
-        elif (seen := self._album.look(path[-1].box, frame, frame)).is_white():
-            in_infrared = seen.is_grey()
-        else:
+        known, flurry = self._seen.pop(track.number, None), self._flurry(track.seen)
+        # Among many flakes, a track may hop from one to the next and so seem slow.
+        is_flake_sized = _is_like(_area(path), flurry)
+        if not (known or is_flake_sized or self._is_quick(path)):
+            return False
+        look = self._album.look(path[-1].box, frame, frame)
+        is_white = (known and known.is_white) or look.is_white()
+        if not (is_white or is_flake_sized):
             return False
         start, end = path[0].box.centre, path[-1].box.centre
         heading = _unit(end - start) if self._is_quick(path) and _straightness(path) > 0.95 else 0
-        self._seen[track.number] = _Speck(path[0].at.clock, end, heading, _area(path), in_infrared)
+        self._seen[track.number] = _Speck(
+            path[0].at.clock, start, track, heading, _area(path), is_white, look.is_grey()
+        )
         if len(self._seen) > _REMEMBERED:
             self._seen.popitem(last=False)
         return True
 
     def abound(self, clock: float) -> bool:
         return bool(self._flurry(clock))
+
+    def may_include(self, track: Track) -> bool:
+        """Whether there is a flurry, and the track's latest box is no larger than its flakes."""
+        return _is_like(track.box.area, self._flurry(track.seen))
 
     def explain(self, track: Track, is_due: bool) -> bool:
         """Whether a speck is weather or an insect. Until it `is_due`, False means not yet."""
@@ -68,10 +82,11 @@ class Specks:
         path = track.since(min(speck.clock, track.seen))
         whole = path[-1].box.centre - path[0].box.centre
         flurry = self._flurry(speck.clock, but=speck)
-        wind = _unit(sum(other.heading for other in flurry))
+        headings = [other.heading for other in flurry if other.heading]
+        wind = sum(headings) / max(len(headings), _FLURRY)
         # A flock of gulls is pale too, but it does not fall.
-        is_carried = (_unit(whole) * wind.conjugate()).real > 0.75 and self._is_quick(path)
-        if is_carried and (speck.in_infrared or wind.imag > 0.5):
+        is_carried = (_unit(whole) * wind.conjugate()).real > 0.7 and self._is_quick(path)
+        if is_carried and speck.is_white and (speck.in_infrared or wind.imag > 0.5):
             return True
         if not (is_due and self._is_small(path)):
             return False
@@ -80,7 +95,7 @@ class Specks:
         is_lasting = len(path) > 2 and (
             track.seen - speck.clock >= 1 or abs(whole) > self._size[0] / 2
         )
-        if flurry and speck.area < 2 * statistics.median(other.area for other in flurry):
+        if _is_like(speck.area, flurry):
             # A path that hops between flakes may run straight for a few frames.
             return not (is_lasting and len(path) >= 10 and _straightness(path) >= 0.85)
         if flurry or flutters:
@@ -96,10 +111,18 @@ class Specks:
 
     def _flurry(self, clock: float, but: _Speck | None = None) -> list[_Speck]:
         """The recent specks, if they are many and all over the frame. Vehicles keep to a road."""
-        specks = [s for s in self._seen.values() if s is not but and s.clock > clock - _SECONDS]
-        across = [speck.place.real for speck in specks]
-        is_flurry = len(specks) >= _FLURRY and max(across) - min(across) > self._size[0] / 3
-        return specks if is_flurry else []
+        recent = (speck for speck in self._seen.values() if speck.clock > clock - _SECONDS)
+        specks = [speck for speck in recent if speck.is_white and speck is not but]
+        if len(specks) < _FLURRY:
+            return []
+        places = np.array([(speck.start, speck.track.box.centre) for speck in specks]).ravel()
+        places -= places.mean()
+        across_the_line = (np.mean(np.abs(places) ** 2) - abs(np.mean(places**2))) / 2
+        return specks if across_the_line > (_SCATTER * min(self._size)) ** 2 else []
+
+
+def _is_like(area: int, flurry: Sequence[_Speck]) -> bool:
+    return bool(flurry) and area < 2.5 * statistics.median(speck.area for speck in flurry)
 
 
 def _area(path: Sequence[Sighting]) -> int:
