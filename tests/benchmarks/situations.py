@@ -43,7 +43,7 @@ def films(kind, seeds, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seeds", type=int, nargs=2, default=[200, 210])
+    parser.add_argument("--seeds", type=int, nargs=2, default=[400, 410])
     options.add_model(parser)
     args = parser.parse_args()
     detector, scores = options.detector(args), {}

@@ -196,7 +196,8 @@ class Judge:
             elif self._recurs(track):
                 case.doubt = Doubt.IN_PLACE
             else:
-                self._count(case, claim.since, track.born if track.count > 2 else math.inf, claim)
+                until = paths.arrival(track.trail, self._proofs.jitter)
+                self._count(case, claim.since, until, claim)
             del self._claimants[case]
             if track not in self._cases:
                 self._file(case)

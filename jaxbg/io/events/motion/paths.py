@@ -74,3 +74,11 @@ def lengths_travelled(path: Sequence[Sighting], longest: float = math.inf) -> fl
         ):
             return lengths
     return 0
+
+
+def arrival(path: Sequence[Sighting], jitter: float) -> float:
+    """The time at which an object first stood still, or else was last seen."""
+    for before, after in itertools.pairwise(path):
+        if not differ(before.box.edges, after.box.edges, jitter):
+            return before.at.clock
+    return path[-1].at.clock

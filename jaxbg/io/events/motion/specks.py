@@ -99,7 +99,7 @@ class Specks:
             # A path that hops between flakes may run straight for a few frames.
             return not (is_lasting and len(path) >= 10 and _straightness(path) >= 0.85)
         if flurry or flutters:
-            return not (is_lasting and _straightness(path) >= (0.95 if flutters else 0.85))
+            return not (is_lasting and _straightness(path) >= (0.95 if flutters else 0.6))
         return False
 
     def _is_small(self, path: Sequence[Sighting]) -> bool:
