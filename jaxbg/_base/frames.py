@@ -11,7 +11,7 @@ from jax import Array, lax
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg._base.filters import fill_blocks
-from jaxbg._base.xla import materialised
+from jaxbg._base.xla import materialised, owned
 
 # Resampling overshoots 1 by far less than this; a frame in 0-255 exceeds it unless it is black.
 _HIGHEST_FLOAT = 1.5
@@ -37,6 +37,11 @@ def checked(frames: Any, leading_axes: int = 0) -> Any:
                 "divide levels in 0-255 by 255, or pass uint8"
             )
     return frames
+
+
+def taken(frames: Any, leading_axes: int = 0) -> Any:
+    """`checked`, for frames that JAX may still be reading after the caller has reused them."""
+    return owned(checked(frames, leading_axes))
 
 
 def layout(frame_shape: tuple[int, ...]) -> tuple[int, int, int]:

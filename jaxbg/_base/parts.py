@@ -183,10 +183,12 @@ def _checked(path: str, field: dataclasses.Field, value: Any) -> Any:
 
 def _checked_leaf(path: str, spec: Spec, value: Any) -> jax.Array:
     if not isinstance(value, jax.core.Tracer):
-        numbers = np.asarray(value)
+        numbers = np.array(value)
         if numbers.dtype.kind not in "fiu":
             raise JaxbgError(f"{path} must be a number, not {value!r}")
         _check_range(path, spec, numbers.astype(np.float32))
+        # JAX would go on sharing the caller's own array.
+        value = value if isinstance(value, jax.Array) else numbers
     return jnp.asarray(value, jnp.float32)
 
 

@@ -1,12 +1,13 @@
 """Every work-around for the XLA compiler. None of them changes a result."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import jax
-import jax.extend
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from jaxbg._base.per_pixel import Tree
@@ -31,15 +32,30 @@ def compiled(function: Function, **jit_arguments: Any) -> Function:
 
     @functools.wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:
-        with jax.extend.core.take_current_trace() as trace:
-            is_outermost = trace is _EAGER
+        # Under `jit`, even an operation on constants is traced.
+        values = [lax.neg(np.int32(0)), *jax.tree.leaves((arguments, keywords))]
+        is_outermost = not any(isinstance(value, jax.core.Tracer) for value in values)
         return jitted(*COMPILER_OPTIONS.items() if is_outermost else ())(*arguments, **keywords)
 
     return cast(Function, call)
 
 
-with jax.core.eval_context(), jax.extend.core.take_current_trace() as _EAGER:
-    pass
+def owned(values: Any, dtype: Any = None) -> Any:
+    """A copy of host values, because JAX reads them in place, and after a call has returned."""
+    if isinstance(values, Array):
+        return values if dtype is None else values.astype(dtype)
+    values = np.asarray(values, dtype)
+    copy = aligned_zeros(values.shape, values.dtype) if values.ndim else values.copy()
+    copy[...] = values
+    return copy
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """JAX reads a host array without copying it if it starts on a 64-byte boundary."""
+    size = math.prod(shape) * dtype.itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
 
 
 def materialised(image: Array) -> Array:

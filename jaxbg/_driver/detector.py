@@ -19,7 +19,7 @@ from jaxbg._base import frames as pictures
 from jaxbg._base.errors import JaxbgError
 from jaxbg._base.parts import Part, static
 from jaxbg._base.per_pixel import select
-from jaxbg._base.xla import after, compiled, materialised
+from jaxbg._base.xla import after, compiled, materialised, owned
 from jaxbg.admission import Admission, Selective
 from jaxbg.cleanup import Cleanup, Smoothing
 from jaxbg.features.base import Features
@@ -116,7 +116,7 @@ def init(detector: Detector, frame: Any) -> State:
     Returns:
         The empty `State`.
     """
-    frame = pictures.checked(frame)
+    frame = pictures.taken(frame)
     shapes = jax.eval_shape(_init, detector, frame)
     memory.require_room(shapes, pictures.describe(frame.shape), detector.model.window)
     return _init(detector, frame)
@@ -139,7 +139,7 @@ def step(
     Returns:
         The new `State`, and the `Detection` of the frame `detector.delay` before this one.
     """
-    return _step(detector, state, pictures.checked(frame), jnp.asarray(learn, bool))
+    return _step(detector, state, pictures.taken(frame), owned(learn, bool))
 
 
 def scan(
@@ -156,7 +156,7 @@ def scan(
     Returns:
         The final `State`, and one `Detection` whose fields are stacked over time.
     """
-    return _scan(detector, state, pictures.checked(frames, 1), jnp.asarray(learn, bool))
+    return _scan(detector, state, pictures.taken(frames, 1), owned(learn, bool))
 
 
 def observe(detector: Detector, state: State, frame: Array) -> Observation:
@@ -219,10 +219,11 @@ def absorb(
     scored = ScoredFrame(score, is_telling, state.learnt, model, state.model, measurement)
     threshold = detector.threshold.update(state.threshold, scored)
     admitted = after((score, threshold), admitted)
+    may_age = detector.admission.on_grid(learn) if learn.ndim else learn
     return state._replace(
         model=model.over_image(model.update)(state.model, measurement, admitted, state.learnt),
         threshold=threshold,
-        admission=select(learn, admission, state.admission),
+        admission=select(may_age, admission, state.admission),
         history=history,
         count=state.count + 1,
         learnt=state.learnt + learn.any().astype(jnp.int32),

@@ -12,7 +12,7 @@ from jax import Array, lax
 
 from jaxbg._base import frames as pictures
 from jaxbg._base.errors import JaxbgError
-from jaxbg._base.xla import compiled
+from jaxbg._base.xla import aligned_zeros, compiled, owned
 from jaxbg._driver.detector import Detection, Detector, Draft, State, advance, init, report
 
 # Enough to hide the cost of a call, and few enough for a chunk's results to stay in the cache.
@@ -37,7 +37,7 @@ class Stream(Iterator[Detection]):
             raise JaxbgError(f"chunk must be at least 1, not {chunk}")
         self._detector = detector
         self._state = _copy(state)
-        results = self._results(_chunks(detector, frames, chunk), jnp.asarray(learn, bool))
+        results = self._results(_chunks(detector, frames, chunk), jnp.asarray(owned(learn, bool)))
         # The first results of a delayed detector describe frames from before this stream.
         self._aligned = itertools.islice(results, detector.delay, None)
 
@@ -120,7 +120,8 @@ def _chunks(
     try:
         for index, frame in enumerate(map(pictures.checked, frames)):
             if stack is None:
-                stack = _aligned_zeros(size or _chunk_length(detector, frame.shape), frame)
+                count = size or _chunk_length(detector, frame.shape)
+                stack = aligned_zeros((count, *frame.shape), frame.dtype)
             if (frame.shape, frame.dtype) != (stack.shape[1:], stack.dtype):
                 raise JaxbgError(
                     f"frame {index} is {pictures.describe(frame.shape)} {frame.dtype}, but the "
@@ -143,13 +144,6 @@ def _chunks(
 def _chunk_length(detector: Detector, shape: tuple[int, ...]) -> int:
     shortest = _SHORTEST_AT_FULL_SIZE if detector.factor(shape) == 1 else 1
     return min(max(_CHUNK_PIXELS // (shape[0] * shape[1]), shortest), _LONGEST_CHUNK)
-
-
-def _aligned_zeros(count: int, frame: Any) -> np.ndarray:
-    """JAX reads a host array without copying it if it starts on a 64-byte boundary."""
-    raw = np.zeros(count * frame.nbytes + 64, np.uint8)
-    start = -raw.ctypes.data % 64
-    return raw[start : start + count * frame.nbytes].view(frame.dtype).reshape(count, *frame.shape)
 
 
 def _split(found: Detection, length: int) -> Iterator[Detection]:

@@ -18,6 +18,11 @@ MAP = "per-pixel map"
 
 def encode(part: Part, prefix: str = "") -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """`part` as plain values for JSON, and its per-pixel maps by dotted path."""
+    try:
+        # A gradient step or `tree.map` skips the checks that loading will make.
+        dataclasses.replace(typing.cast(Any, part))
+    except JaxbgError as error:
+        raise JaxbgError(f"nothing was saved, because {prefix}{error}") from None
     description: dict[str, Any] = {"class": class_name(type(part))}
     maps: dict[str, np.ndarray] = {}
     for name, field in _fields(type(part)).items():

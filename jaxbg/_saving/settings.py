@@ -19,7 +19,7 @@ def save_settings(path: str | Path, detector: Detector) -> None:
     """Write a detector as JSON that people can edit.
 
     Args:
-        path: the `.json` file. Per-pixel maps go in an `.npz` beside it.
+        path: the `.json` file. Per-pixel maps go in a `.maps.npz` beside it.
         detector: the detector to describe.
     """
     path = Path(path)
@@ -50,11 +50,14 @@ def load_settings(path: str | Path) -> Detector:
             raise JaxbgError(f"not valid JSON: {error}") from None
         maps: dict[str, np.ndarray] = {}
         if MAP in json.dumps(document):
-            with naming_file(maps_path(path)):
-                maps = read_arrays(maps_path(path))
+            # Format 1 kept them under the name that a state file is likely to have.
+            is_first = isinstance(document, dict) and document.get("version") == 1
+            beside = path.with_suffix(".npz") if is_first else maps_path(path)
+            with naming_file(beside):
+                maps = read_arrays(beside)
         return decode(*migrations.upgraded(document, FORMAT, maps))
 
 
 def maps_path(path: str | Path) -> Path:
     """Where the per-pixel maps of the settings file at `path` are kept."""
-    return Path(path).with_suffix(".npz")
+    return Path(path).with_suffix(".maps.npz")

@@ -23,3 +23,7 @@ class Admission(Part, Generic[StateT]):
         `margin` comes after clean-up and `alarms` is the margin before it.
         """
         return state, jnp.ones(margin.shape, bool)
+
+    def on_grid(self, plane: Array) -> Array:
+        """A plane of the picture's size, at the size of the planes in this rule's state."""
+        return plane

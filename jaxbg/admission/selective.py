@@ -85,22 +85,22 @@ class CoarseSelective(Selective):
     cells: int = static(60, "cells along the frame's short side", low=1)
 
     def init(self, picture: Array) -> SelectiveState:
-        return super().init(self._sampled(picture))
+        return super().init(self.on_grid(picture))
 
     def admit(
         self, state: SelectiveState, margin: Array, alarms: Array, picture: Array
     ) -> tuple[SelectiveState, Array]:
         cell = filters.block_side(margin.shape, self.cells)
-        cells = self._marks(margin), self._sampled(alarms), self._sampled(picture)
+        cells = self._marks(margin), self.on_grid(alarms), self.on_grid(picture)
         state, admitted = Selective.admit(filters.shrink_maps(self, cell), state, *cells)
         return state, filters.repeat(jnp.float32(admitted), cell, margin.shape) > 0
 
     def _marks(self, margin: Array) -> Array:
-        return self._sampled(margin)
+        return self.on_grid(margin)
 
-    def _sampled(self, planes: Array) -> Array:
-        cell = filters.block_side(planes.shape[-2:], self.cells)
-        return materialised(planes[..., ::cell, ::cell])
+    def on_grid(self, plane: Array) -> Array:
+        cell = filters.block_side(plane.shape[-2:], self.cells)
+        return materialised(plane[..., ::cell, ::cell])
 
 
 class Protective(CoarseSelective):

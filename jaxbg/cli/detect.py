@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg.cli import options, region_options
-from jaxbg.cli.detect_outputs import Outputs
+from jaxbg.cli.detect_outputs import Outputs, claiming_outputs
 from jaxbg.cli.main import report
 from jaxbg.cli.options import non_negative, positive, seconds
 from jaxbg.cli.progress import Progress
@@ -124,13 +124,18 @@ def _add_state(group: argparse._ArgumentGroup) -> None:
         metavar="SECONDS",
         help="how often, besides at the end (default: %(default)g)",
     )
-    add("--load-state", type=Path, metavar="FILE", help="start from a saved state")
+    add("--load-state", type=Path, metavar="FILE", help="resume, and add to existing outputs")
     add("--freeze", action="store_true", help="score against the loaded state without learning")
 
 
 def run(args: argparse.Namespace) -> int:
     _keep_freed_memory()
     inputs = find_inputs(args.inputs)
+    with claiming_outputs(args):
+        return _detect(args, inputs)
+
+
+def _detect(args: argparse.Namespace, inputs: Sequence[Input]) -> int:
     groups = [inputs] if args.join else [[item] for item in inputs]
     for item in inputs[:-1]:
         if is_url(item.address) and not item.address.lower().startswith("http"):
@@ -235,7 +240,7 @@ def _starting_point(args: argparse.Namespace) -> tuple[Detector, State | None]:
 
 @contextlib.contextmanager
 def _stopping_on_signals(stop: threading.Event) -> Iterator[list[int]]:
-    """The first Ctrl-C or SIGTERM ends the input, so that all else ends as it does for a file."""
+    """Ctrl-C, SIGTERM or SIGHUP ends the input, so that all else ends as it does for a file."""
     received: list[int] = []
 
     def on_signal(number: int, _: object) -> None:
@@ -246,8 +251,11 @@ def _stopping_on_signals(stop: threading.Event) -> Iterator[list[int]]:
             signal.raise_signal(signal.SIGINT)
 
     may_handle = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if may_handle else ()
-    earlier = {number: signal.signal(number, on_signal) for number in numbers}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    # Windows has no hang-ups, and `nohup` asks for them to be ignored.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        numbers.append(signal.SIGHUP)
+    earlier = {number: signal.signal(number, on_signal) for number in numbers if may_handle}
     try:
         yield received
     finally:

@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg.cli.detect_names import recording_paths
+from jaxbg.cli.detect_resume import adds_to_outputs, free_name, last_number
 from jaxbg.io.events.boxes import Box, find_boxes
 from jaxbg.io.events.clips import ClipWriter
 from jaxbg.io.events.finder import EventFinder
@@ -27,6 +28,8 @@ from jaxbg.io.writing.tables import (
     MotWriter,
     TableWriter,
     check_table_suffix,
+    existing_columns,
+    highest,
 )
 
 _BOX_COLUMNS = ("file", "frame", "time", *Box._fields, "track")
@@ -44,25 +47,29 @@ class EventOutputs(contextlib.ExitStack):
             check_table_suffix(args.events)
         if args.boxes:
             check_table_suffix(args.boxes, (*TABLE_SUFFIXES, MOT_SUFFIX))
+        if args.clip_boxes and not (args.clips or args.report):
+            raise JaxbgError("--clip-boxes draws on clips: give --clips or --report too")
+        self._adds = adds_to_outputs(args)
         # MOTChallenge's format has no column to tell recordings apart.
         is_mot = args.boxes and args.boxes.suffix.lower() == MOT_SUFFIX
         self._mot_paths = recording_paths(args.boxes, recordings) if is_mot else {}
+        self._box_table = None if is_mot else args.boxes
+        self._report_folder = args.report
+        if self._adds:
+            self._mot_paths = {each: free_name(path) for each, path in self._mot_paths.items()}
+            self._report_folder = args.report and free_name(args.report)
         self._box_paths = list(self._mot_paths.values()) or [args.boxes]
-        self._clip_folder = args.clips or (args.report and args.report / "clips")
-        if args.clip_boxes and not self._clip_folder:
-            raise JaxbgError("--clip-boxes draws on clips: give --clips or --report too")
-        self.folders: list[Path | None] = [self._clip_folder, args.report]
-        """Those that are written into, which may first happen hours from now."""
-        self.paths: list[Path | None] = [args.events, *self._box_paths, *self.folders]
+        self._clip_folder = args.clips or (self._report_folder and self._report_folder / "clips")
+        self.paths: list[Path | None] = [args.events, *self._box_paths, args.clips, args.report]
         """Every file and folder that is written."""
 
-        rules = EventRules(args.min_area, args.still_area, args.min_length, args.gap)
-        self.finder = EventFinder(rules, zones=args.zones)
         self._clips: ClipWriter | None = None
         if self._clip_folder:
             how = {"boxes": args.clip_boxes, "for_browsers": bool(args.report)}
             self._clips = ClipWriter(self._clip_folder, args.padding, **how)
-        self.page = Report(args.report) if args.report else None
+        rules = EventRules(args.min_area, args.still_area, args.min_length, args.gap)
+        self.finder = EventFinder(rules, args.zones, self._first_numbers())
+        self.page = Report(self._report_folder) if self._report_folder else None
         self._hook: EventHook | None = None
         if args.on_event is not None:
             self._hook = EventHook(args.on_event, args.on_event_timeout, stop)
@@ -117,14 +124,29 @@ class EventOutputs(contextlib.ExitStack):
             "--on-event": self._hook and self._hook.summary(),
         }
 
+    def _first_numbers(self) -> tuple[int, int]:
+        """A resumed run numbers its events, clips and tracks on from the earlier ones."""
+        if not self._adds:
+            return 1, 1
+        events, tracks = last_number(self._clip_folder, r"(\d+)_.*\.mp4"), 0
+        if self._args.events:
+            existing_columns(self._args.events, Event._fields)
+            events = max(events, highest(self._args.events, "number"))
+        if self._box_table:
+            existing_columns(self._box_table, _BOX_COLUMNS)
+            tracks = highest(self._box_table, "track")
+        if self._clips:
+            self._clips.count = events
+        return events + 1, tracks + 1
+
     def _open_tables(self) -> None:
         args = self._args
         if args.events and not self._events:
-            self._events = self.enter_context(TableWriter(args.events, Event._fields))
+            self._events = self.enter_context(TableWriter(args.events, Event._fields, self._adds))
         if self._mot_path:
             self._mot = self._mot or self._closing.enter_context(MotWriter(self._mot_path))
         elif args.boxes and not self._boxes:
-            self._boxes = self.enter_context(TableWriter(args.boxes, _BOX_COLUMNS))
+            self._boxes = self.enter_context(TableWriter(args.boxes, _BOX_COLUMNS, self._adds))
 
     def _finish(self) -> None:
         event = self.finder.finish()

@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,14 +10,32 @@ from typing import Self
 import numpy as np
 
 from jaxbg._base.errors import JaxbgError
-from jaxbg._base.files import naming_errors
 from jaxbg.cli.detect_events import EventOutputs
 from jaxbg.cli.detect_names import recording_paths
+from jaxbg.cli.detect_resume import adds_to_outputs, free_name, last_number
+from jaxbg.cli.locks import claiming
 from jaxbg.cli.options import refuse_existing
 from jaxbg.io.images import resize
 from jaxbg.io.reading.recording import Frame, Recording
 from jaxbg.io.writing.masks import MaskWriter
 from jaxbg.io.writing.video import VideoWriter, check_video_suffix, overlay
+
+
+def _is_video(args: argparse.Namespace) -> bool:
+    return bool(args.output and args.output.suffix and not args.output.is_dir())
+
+
+@contextlib.contextmanager
+def claiming_outputs(args: argparse.Namespace) -> Iterator[None]:
+    """Keep other runs off the outputs. It also shows that they can be written, hours from now."""
+    files, folders = [args.events, args.boxes, args.save_state], [args.clips, args.report]
+    (files if _is_video(args) else folders).append(args.output)
+    # A name that is given twice is reported as such by `Outputs`.
+    distinct = {path.resolve(): path for path in filter(None, files + folders)}
+    with contextlib.ExitStack() as claims:
+        for path in distinct.values():
+            claims.enter_context(claiming(path, path in folders and not path.is_file()))
+        yield
 
 
 class Outputs(contextlib.ExitStack):
@@ -29,12 +46,16 @@ class Outputs(contextlib.ExitStack):
     ) -> None:
         super().__init__()
         self._args = args
-        self._is_video = bool(args.output and args.output.suffix and not args.output.is_dir())
+        self._is_video = _is_video(args)
         self._pictures = (
             recording_paths(args.output, recordings, is_folder=not self._is_video)
             if args.output
             else {}
         )
+        self._adds = adds_to_outputs(args)
+        if self._adds and self._is_video:
+            self._pictures = {each: free_name(path) for each, path in self._pictures.items()}
+        self._renumbered: list[str] = []
         self.events = EventOutputs(args, recordings, stop)
         self._check_paths(recordings)
 
@@ -47,6 +68,7 @@ class Outputs(contextlib.ExitStack):
         """However the recording ends, its open event is reported and its videos are closed."""
         self._picture_path = self._pictures.get(recording)
         self._video: VideoWriter | None = None
+        self._mask_offset: int | None = None
         with contextlib.ExitStack() as self._closing, self.events.taking(recording):
             yield
 
@@ -59,6 +81,7 @@ class Outputs(contextlib.ExitStack):
         videos = ", ".join(str(path) for path in self._pictures.values() if path.exists())
         written = {
             **({"overlay": videos} if self._is_video else {"masks": self._args.output}),
+            "masks follow the earlier ones": ", ".join(self._renumbered),
             **self.events.summary(),
             "state": self._args.save_state,
         }
@@ -66,12 +89,21 @@ class Outputs(contextlib.ExitStack):
 
     def _add_picture(self, path: Path, frame: Frame, mask: np.ndarray) -> None:
         if not self._is_video:
-            MaskWriter(path).write(resize(mask, frame.size), frame.at.position)
+            if self._mask_offset is None:
+                self._mask_offset = self._offset(path, frame.at.position)
+            MaskWriter(path).write(resize(mask, frame.size), frame.at.position + self._mask_offset)
             return
         if self._video is None:
             self._video = self._closing.enter_context(VideoWriter(path, frame.at.source.fps))
             self._video_began = frame.at.clock
         self._video.write(overlay(frame.original(), mask), frame.at.clock - self._video_began)
+
+    def _offset(self, folder: Path, position: int) -> int:
+        """A resumed run's masks keep their frames' numbers only if those come after the others."""
+        last = last_number(folder, r"(\d+)\.png") if self._adds else 0
+        if last > position:
+            self._renumbered.append(f"frame {position} is {folder / f'{last + 1:06d}.png'}")
+        return max(last - position, 0)
 
     def _check_paths(self, recordings: Sequence[Recording]) -> None:
         args = self._args
@@ -88,15 +120,9 @@ class Outputs(contextlib.ExitStack):
                 raise JaxbgError(f"{path} is also an input or another output; choose another name")
             taken.add(path.resolve())
 
-        resumes = args.save_state and args.load_state
-        if resumes and args.save_state.resolve() == args.load_state.resolve():
-            paths.pop()
-        refuse_existing(paths, args.overwrite)
-        # These may be first written hours from now.
-        folders = [*self.events.folders, args.save_state and args.save_state.parent]
-        for folder in filter(None, folders):
-            with naming_errors(folder):
-                folder.mkdir(parents=True, exist_ok=True)
-                tempfile.TemporaryFile(dir=folder).close()
+        state = paths.pop()
+        refuse_existing(paths, args.overwrite or self._adds)
+        if not (state and args.load_state and state.resolve() == args.load_state.resolve()):
+            refuse_existing([state], args.overwrite)
         if args.save_state and args.save_state.is_dir():
             raise JaxbgError(f"{args.save_state} is a folder; --save-state needs a file's name")

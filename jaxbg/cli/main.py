@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import signal
@@ -75,6 +76,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit status."""
     argv = sys.argv[1:] if argv is None else argv
     _cache_compiled_programs()
+    # JAX would take most of a GPU's memory, and leave none for another camera's process.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a name's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("jaxbg")
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("jaxbg: %(message)s"))

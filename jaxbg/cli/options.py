@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jaxbg._base.errors import JaxbgError
+from jaxbg.cli.locks import is_taken
 
 if TYPE_CHECKING:
     from jaxbg._driver.detector import Detector
@@ -108,9 +109,7 @@ def add_overwrite(parser: argparse.ArgumentParser) -> None:
 def refuse_existing(paths: Iterable[Path | None], overwrite: bool) -> None:
     """Raise if an output is already there, unless asked to overwrite. An empty folder is free."""
     for path in paths:
-        if path is None or overwrite:
-            continue
-        if path.is_file() or (path.is_dir() and any(path.iterdir())):
+        if path and not overwrite and is_taken(path):
             raise JaxbgError(f"{path} already exists; pass --overwrite to replace it")
 
 

@@ -213,7 +213,7 @@ def _frame_numbers(recording: Recording) -> Sequence[int]:
 
 def _read_span(path: Path) -> tuple[int, int]:
     try:
-        first, last = map(int, path.read_bytes().split())
+        first, last = map(int, path.read_text("utf-8-sig").split())
     except ValueError:
         raise JaxbgError(f"{path}: expected two numbers, the first and last frame scored") from None
     if first > last:

@@ -134,7 +134,7 @@ def optical_flow(first: Any, second: Any, settings: BayesianFlow | None = None) 
     Returns:
         A named tuple. `mean` is (H, W, 2), x then y in pixels, and `covariance` is (H, W, 2, 2).
     """
-    first, second = frames.checked(first), frames.checked(second)
+    first, second = frames.taken(first), frames.taken(second)
     if first.shape[:2] != second.shape[:2]:
         sizes = " and ".join(frames.describe(frame.shape) for frame in (first, second))
         raise JaxbgError(f"optical flow needs two frames of one size, not {sizes}")

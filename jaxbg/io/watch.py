@@ -30,6 +30,8 @@ Masked = Generator[tuple[Frame, np.ndarray], None, None]
 class Watch:
     """An iterable of each `Frame` of a recording and its mask, at the size of `frame.pixels`.
 
+    If the frames change size, a new model starts there.
+
     Args:
         state, learn: as for `stream`.
         roi: the masks are empty outside this region, or outside all of a list of regions.
@@ -74,13 +76,27 @@ class Watch:
             if first is None:
                 return
             if self._is_live:
-                yield from self._masks(first, frames)
+                yield from self._masks(itertools.chain([first], frames))
                 return
             depth = min(max(_PIXELS_AHEAD // math.prod(first.size), 2), _MOST_FRAMES_AHEAD)
             with contextlib.closing(prefetch(frames, depth)) as decoded:
-                yield from prefetch(self._masks(first, decoded), depth)
+                yield from prefetch(self._masks(itertools.chain([first], decoded)), depth)
 
-    def _masks(self, first: Frame, rest: Iterator[Frame]) -> Masked:
+    def _masks(self, frames: Iterator[Frame]) -> Masked:
+        """A model is for one size of frame, so each change of size starts a new one."""
+        stretches = itertools.groupby(frames, lambda frame: (frame.size, frame.pixels.shape))
+        for index, (_, alike) in enumerate(stretches):
+            first = next(alike)
+            if index and not (np.ndim(self._learn) == 0 and self._learn):
+                raise JaxbgError(
+                    f"{first.at.source.name}: the frames change in size or colour at frame "
+                    f"{first.at.number}, and a frozen background cannot be learnt anew"
+                )
+            yield from self._masks_of_one_size(first, alike, None if index else self._first_state)
+
+    def _masks_of_one_size(
+        self, first: Frame, rest: Iterator[Frame], state: State | None
+    ) -> Masked:
         inside = self._inside(first)
         awaiting_masks: deque[Frame] = deque()
 
@@ -90,7 +106,7 @@ class Watch:
                 yield frame.pixels
 
         chunk = 1 if self._is_live else None
-        self._stream = stream(self.detector, pixels(), self._first_state, self._learn, chunk)
+        self._stream = stream(self.detector, pixels(), state, self._learn, chunk)
         saved_at, has_results = time.monotonic(), False
         try:
             for found in self._stream:

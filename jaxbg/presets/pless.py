@@ -26,7 +26,7 @@ def known_intensity(background: Any = None, space: str = "rgb") -> Detector:
     model = KnownIntensity(space=space)
     if background is not None:
         is_picture = np.ndim(background) >= 2
-        levels = frames.to_levels(frames.checked(background)) if is_picture else background
+        levels = frames.to_levels(frames.taken(background)) if is_picture else background
         if np.shape(levels)[:1] not in ((), (1,), (3,)):
             raise JaxbgError(f"a colour is one level or (R, G, B), not {background!r}")
         red, green, blue = np.broadcast_to(levels, (3, *np.shape(levels)[1:]))

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 import jax
 import jax.numpy as jnp
-from jax.interpreters.partial_eval import dce_jaxpr
 
 from jaxbg._base import parts
 from jaxbg._base.errors import JaxbgError, suggest
@@ -43,13 +42,12 @@ def direct_settings(detector: Detector) -> list[str]:
     plain = jax.tree.map(jnp.mean, detector)
     state = jax.eval_shape(init, plain, _ANY_FRAME)
     score = jax.eval_shape(observe, plain, state, _ANY_FRAME).score
-    program = jax.make_jaxpr(decide)(plain, state, score).jaxpr
-    _, is_read = dce_jaxpr(program, used_outputs=[True] * len(program.outvars))
-    paths = [path for path, _ in jax.tree.leaves_with_path(plain)]
+    # An exported program lists the arguments that it reads, in the order of their leaves.
+    read = jax.export.export(jax.jit(decide))(plain, state, score).module_kept_var_idx
     return [
         jax.tree_util.keystr(path, simple=True, separator=".")
-        for path, read in zip(paths, is_read, strict=False)
-        if read
+        for index, (path, _) in enumerate(jax.tree.leaves_with_path(plain))
+        if index in read
     ]
 
 

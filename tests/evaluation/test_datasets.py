@@ -91,3 +91,11 @@ def test_clips_from_arrays_and_scenes():
 def test_arrays_that_do_not_line_up_are_refused(frames, truth):
     with pytest.raises(JaxbgError):
         datasets.from_arrays(frames, truth)
+
+
+def test_a_span_saved_by_notepad_is_read(tmp_path):
+    save_cdnet(tmp_path, FRAMES, TRUTH)
+    whole = list(datasets.from_cdnet(tmp_path).truth)
+    span = f"{whole[0] + 1} {whole[0] + 1}\r\n"
+    (tmp_path / "temporalROI.txt").write_text(span, "utf-8-sig")
+    assert list(datasets.from_cdnet(tmp_path).truth) == whole[:1]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import jaxbg
-from jaxbg._driver.detector import observe
+from jaxbg._driver.detector import _init, observe
 from jaxbg.presets import PRESETS
 from tests.small import jit
 
@@ -160,3 +160,12 @@ def test_a_fitted_state_is_ready_and_goes_on(detector):
     assert found.ready
     assert found.mask[4:10, 2:8].mean() > 0.9
     assert not found.mask[:, 18:].any()
+
+
+@pytest.mark.parametrize("name", jaxbg.presets.PRESETS)
+def test_learning_can_be_held_back_in_part_of_a_large_frame(name):
+    detector, frame = jaxbg.presets.named(name), jax.ShapeDtypeStruct((486, 720, 3), np.uint8)
+    state = jax.eval_shape(_init, detector, frame)
+    learn = jax.ShapeDtypeStruct(frame.shape[:2], bool)
+    after, _ = jax.eval_shape(jaxbg.step, detector, state, frame, learn)
+    assert jax.tree.map(np.shape, after) == jax.tree.map(np.shape, state)

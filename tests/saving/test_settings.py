@@ -40,8 +40,8 @@ def test_maps_are_kept_beside_the_file(path):
     detector = jaxbg.replace(presets.mittal(), {"threshold.false_alarm": rates})
     jaxbg.save_settings(path, detector)
     assert_same(jaxbg.load_settings(path), detector)
-    path.with_suffix(".npz").unlink()
-    with pytest.raises(JaxbgError, match=r"tuned\.npz: No such file"):
+    path.with_suffix(".maps.npz").unlink()
+    with pytest.raises(JaxbgError, match=r"tuned\.maps\.npz: No such file"):
         jaxbg.load_settings(path)
 
 
@@ -79,3 +79,35 @@ def test_broken_json_names_the_line(path):
     path.write_text('{\n"format": }')
     with pytest.raises(JaxbgError, match="line 2"):
         jaxbg.load_settings(path)
+
+
+def test_settings_and_a_state_of_one_name_leave_each_other_whole(tmp_path):
+    frame, levels = np.zeros((16, 24), np.uint8), np.full((16, 24), 3.0)
+    detector = jaxbg.replace(jaxbg.presets.constant_intensity(), {"cleanup.bias": levels / 10})
+    jaxbg.save(tmp_path / "yard.npz", detector, jaxbg.init(detector, frame))
+    jaxbg.save_settings(tmp_path / "yard.json", detector)
+    assert jaxbg.load(tmp_path / "yard.npz")[1].frame_shape == (16, 24, 1)
+    (tmp_path / "yard.npz").unlink()
+    np.testing.assert_allclose(
+        jaxbg.load_settings(tmp_path / "yard.json").cleanup.bias, levels / 10
+    )
+
+
+def test_a_value_that_could_not_be_loaded_is_not_saved(tmp_path):
+    jaxbg.save_settings(tmp_path / "yard.json", detector := jaxbg.presets.fast())
+    before = (tmp_path / "yard.json").read_bytes()
+    with pytest.raises(jaxbg.JaxbgError, match=r"nothing was saved, because model\.noise must be"):
+        jaxbg.save_settings(tmp_path / "yard.json", jax.tree.map(lambda x: x - 5, detector))
+    assert (tmp_path / "yard.json").read_bytes() == before
+
+
+def test_the_maps_of_format_1_are_found_under_their_old_name(tmp_path):
+    detector = {
+        "class": "jaxbg.detector.Detector",
+        "features": {"class": "jaxbg.features.colour_and_flow.ColourAndFlow"},
+        "model": {"class": "jaxbg.models.kernel.KernelDensity", "flow": "per-pixel map"},
+    }
+    document = {"format": "jaxbg settings", "version": 1, "detector": detector}
+    (tmp_path / "yard.json").write_text(json.dumps(document))
+    np.savez(tmp_path / "yard.npz", **{"model.flow": np.full((4, 6), 0.5, np.float32)})
+    assert jaxbg.load_settings(tmp_path / "yard.json").model.flow.tolist() == [[0.5] * 6] * 4

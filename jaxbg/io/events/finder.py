@@ -27,10 +27,14 @@ class EventFinder:
     Args:
         rules: what counts as an event.
         zones: regions by name. An event names those that its objects' boxes touched.
+        numbers: those of the first event and the first track.
     """
 
     def __init__(
-        self, rules: EventRules | None = None, zones: Mapping[str, Region] | None = None
+        self,
+        rules: EventRules | None = None,
+        zones: Mapping[str, Region] | None = None,
+        numbers: tuple[int, int] = (1, 1),
     ) -> None:
         self.rules, self.zones = rules or EventRules(), dict(zones or {})
         self.count = 0
@@ -41,8 +45,9 @@ class EventFinder:
         """The open event. It is sure to be reported once it has a number."""
         self.settled: deque[Span] = deque(maxlen=4)
         """The latest events whose start is final."""
-        self._track_numbers = itertools.count(1)
+        self._event_numbers, self._track_numbers = map(itertools.count, numbers)
         self._judge: Judge | None = None
+        self._frame: Frame
         self._waiting: list[Movement] = []
 
     @property
@@ -60,10 +65,15 @@ class EventFinder:
 
     def update(self, frame: Frame, boxes: list[Box]) -> Event | None:
         """Take the next frame's boxes, and give the event that is now over, if there is one."""
+        if self._judge and frame.size != self._frame.size:
+            # Boxes of two sizes of frame have nothing to do with each other.
+            ended = self.finish()
+            self.update(frame, boxes)
+            return ended
         if self._judge is None:
             still_area = math.inf if self.rules.still_area is None else self.rules.still_area
-            self._judge = Judge(frame, still_area, self._track_numbers, self.set_aside)
             self._zones = {name: region_mask(zone, frame.size) for name, zone in self.zones.items()}
+            self._judge = Judge(frame, still_area, self._track_numbers, self.set_aside)
             self._frame = frame
         interval, self._frame = frame.at.clock - self._frame.at.clock, frame
         least = self.rules.least_area(frame.size)
@@ -115,7 +125,7 @@ class EventFinder:
     def _confirm(self, span: Span) -> None:
         if not span.number and span.seconds_in_view >= self.rules.min_length - _ROUNDING_SECONDS:
             self.count += 1
-            span.number = self.count
+            span.number = next(self._event_numbers)
 
     def _settle(self, span: Span) -> None:
         if span.number and span not in self.settled:

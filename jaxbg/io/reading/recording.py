@@ -1,4 +1,4 @@
-"""Frames from any input, all of one size and layout."""
+"""Frames from any input, in one layout for as long as their size lasts."""
 
 import contextlib
 import logging
@@ -142,6 +142,11 @@ class Recording:
                         return
                     if at.clock < self.start - ROUNDING_SECONDS:
                         continue
+                    if first and picture.size != first.size:
+                        sizes = "from {}x{} to {}x{}".format(*first.size, *picture.size)
+                        where = source.locate(number)
+                        _log.warning("%s: the size changes %s at %s", source.name, sizes, where)
+                        first = None
                     try:
                         pixels = self._pixels(picture, source, first)
                     except JaxbgError as error:
@@ -151,7 +156,7 @@ class Recording:
                         _warn_of_sliver(source, pixels)
                         levels_checked = True
                     frame = self._frame(picture, pixels, at)
-                    first = first or frame
+                    first = frame if first is None or _is_richer(pixels, first.pixels) else first
                     yield frame
             if at is not None:
                 position, clock = at.position + 1, at.clock + 1 / source.fps
@@ -166,12 +171,6 @@ class Recording:
         return to_rgb8(map_levels(pixels, self.levels) if self.levels else pixels)
 
     def _pixels(self, picture: Picture, source: Source, first: Frame | None) -> np.ndarray:
-        if first and picture.size != first.size:
-            raise JaxbgError(
-                "{}: the size changes from {}x{} to {}x{} at {}".format(
-                    source.name, *first.size, *picture.size, source.locate(picture.number)
-                )
-            )
         size = scaled_size(picture.size, self.scale)
         check_size(source.name, size)
         pixels = picture.render(size)
@@ -183,7 +182,14 @@ class Recording:
                 f"give them, as in --range={pixels.min()},{pixels.max()}"
             )
         # A camera that turns to infrared may save grey pictures among its colour ones.
-        return convert(pixels, first.pixels.dtype, first.pixels.ndim == 3) if first else pixels
+        if first and not _is_richer(pixels, first.pixels):
+            return convert(pixels, first.pixels.dtype, first.pixels.ndim == 3)
+        return pixels
+
+
+def _is_richer(pixels: np.ndarray, earlier: np.ndarray) -> bool:
+    """Whether the earlier frames' layout would lose this one's colour."""
+    return pixels.ndim > earlier.ndim
 
 
 def _warn_of_sliver(source: Source, pixels: np.ndarray) -> None:

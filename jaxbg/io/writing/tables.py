@@ -1,9 +1,10 @@
 """Rows written to a text file as they come, so that it is whole at any moment."""
 
+import contextlib
 import csv
 import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +13,8 @@ from jaxbg._base.files import naming_errors
 
 TABLE_SUFFIXES = (".csv", ".jsonl")
 MOT_SUFFIX = ".txt"
+# This many columns tell one kind of table from another.
+_FIRST_COLUMNS = 3
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -52,11 +55,52 @@ def _csv_line(cells: Iterable[Any]) -> str:
     return _joined(map(_csv_cell, cells), ",")
 
 
+def existing_columns(path: Path, columns: Sequence[str]) -> Sequence[str]:
+    """The columns of a table that is to be added to. It must be a table of the same kind."""
+    with contextlib.closing(_records(path)) as records:
+        found = list(next(records, columns))
+    # Later releases only add columns, and so may users.
+    if missing := [name for name in columns[:_FIRST_COLUMNS] if name not in found]:
+        raise JaxbgError(
+            f"{path} cannot be added to, because it has no column '{missing[0]}'; if it is "
+            "another table, or a spreadsheet has changed its separator, choose another name"
+        )
+    return found
+
+
+def highest(path: Path, column: str) -> int:
+    """The largest number in a table's column, or 0."""
+    cells = (str(record.get(column)) for record in _records(path))
+    return max((int(cell) for cell in cells if cell.isdecimal()), default=0)
+
+
+def _records(path: Path) -> Generator[dict[str, Any], None, None]:
+    """A table's rows. Those of a CSV file start with its header, in case there are no others."""
+    if not path.exists():
+        return
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        try:
+            if path.suffix.lower() == ".csv":
+                rows = csv.DictReader(file)
+                yield from [dict.fromkeys(rows.fieldnames)] if rows.fieldnames else []
+                yield from rows
+            else:
+                yield from (dict(json.loads(line)) for line in file if line.strip())
+        except (csv.Error, TypeError, ValueError) as error:
+            raise JaxbgError(
+                f"{path} cannot be added to, because it is damaged ({error})"
+            ) from None
+
+
 class _LineWriter:
-    def __init__(self, path: str | Path) -> None:
+    def __init__(self, path: str | Path, append: bool = False) -> None:
         self.path = Path(path)
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = self.path.open("wb", buffering=0)
+        self._file = self.path.open("a+b" if append else "wb", buffering=0)
+        self._is_new = not (append and self._file.seek(0, io.SEEK_END))
+        if not self._is_new:
+            self._file.seek(-1, io.SEEK_END)
+            self._append("\n" * (self._file.read(1) != b"\n"))  # An editor may have dropped it.
 
     def close(self) -> None:
         self._file.close()
@@ -82,21 +126,27 @@ class _LineWriter:
 class TableWriter(_LineWriter):
     """A .csv or .jsonl file with the given columns. Use it in a `with` block.
 
-    In CSV, the items of a list or tuple share a cell, parted by ";".
+    In CSV, the items of a list or tuple share a cell, parted by ";". With `append`, rows follow
+    those that the file has. A CSV file then keeps its own columns, which may be fewer.
     """
 
-    def __init__(self, path: str | Path, columns: Sequence[str]) -> None:
+    def __init__(self, path: str | Path, columns: Sequence[str], append: bool = False) -> None:
         check_table_suffix(Path(path))
-        super().__init__(path)
+        kept = existing_columns(Path(path), columns) if append else columns
+        self._order = [columns.index(name) if name in columns else None for name in kept]
+        super().__init__(path, append)
         self.columns = columns
         self._is_csv = self.path.suffix.lower() == ".csv"
-        if self._is_csv:
+        if self._is_csv and self._is_new:
             self._append(_csv_line(columns))
 
     def write(self, rows: Iterable[Sequence[Any]]) -> None:
-        self._append(
-            "".join(_csv_line(r) if self._is_csv else json_line(self.columns, r) for r in rows)
-        )
+        self._append("".join(map(self._line, rows)))
+
+    def _line(self, row: Sequence[Any]) -> str:
+        if self._is_csv:
+            return _csv_line(None if index is None else row[index] for index in self._order)
+        return json_line(self.columns, row)
 
 
 class MotWriter(_LineWriter):
