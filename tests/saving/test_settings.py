@@ -104,7 +104,7 @@ def test_a_value_that_could_not_be_loaded_is_not_saved(tmp_path):
 def test_the_maps_of_format_1_are_found_under_their_old_name(tmp_path):
     detector = {
         "class": "jaxbg.detector.Detector",
-        "features": {"class": "jaxbg.features.colour_and_flow.ColourAndFlow"},
+        "features": {"class": "jaxbg.features.uncertain.ColourAndFlow"},
         "model": {"class": "jaxbg.models.kernel.KernelDensity", "flow": "per-pixel map"},
     }
     document = {"format": "jaxbg settings", "version": 1, "detector": detector}
