@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg.cli import options, region_options
-from jaxbg.cli.detect_outputs import Outputs, claiming_outputs
+from jaxbg.cli.detect_outputs import Outputs, claiming_outputs, without_outputs
 from jaxbg.cli.main import report
 from jaxbg.cli.options import non_negative, positive, seconds
 from jaxbg.cli.progress import Progress
@@ -130,7 +130,7 @@ def _add_state(group: argparse._ArgumentGroup) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _keep_freed_memory()
-    inputs = find_inputs(args.inputs)
+    inputs = without_outputs(args, find_inputs(args.inputs))
     with claiming_outputs(args):
         return _detect(args, inputs)
 

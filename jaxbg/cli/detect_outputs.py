@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import logging
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -16,9 +17,12 @@ from jaxbg.cli.detect_resume import adds_to_outputs, free_name, last_number
 from jaxbg.cli.locks import claiming
 from jaxbg.cli.options import refuse_existing
 from jaxbg.io.images import resize
+from jaxbg.io.reading.inputs import Input
 from jaxbg.io.reading.recording import Frame, Recording
 from jaxbg.io.writing.masks import MaskWriter
 from jaxbg.io.writing.video import VideoWriter, check_video_suffix, overlay
+
+_log = logging.getLogger(__name__)
 
 
 def _is_video(args: argparse.Namespace) -> bool:
@@ -36,6 +40,21 @@ def claiming_outputs(args: argparse.Namespace) -> Iterator[None]:
         for path in distinct.values():
             claims.enter_context(claiming(path, path in folders and not path.is_file()))
         yield
+
+
+def without_outputs(args: argparse.Namespace, inputs: Sequence[Input]) -> list[Input]:
+    """An earlier run's masks and clips are no footage, though they lie below an input folder."""
+    typed = {Path(name).resolve() for name in args.inputs}
+    for folder in filter(None, [args.output, args.clips, args.report]):
+        real = folder.resolve()
+        if real.is_dir() and typed.intersection(real.parents) and real not in typed:
+            kept = [x for x in inputs if not Path(x.address).resolve().is_relative_to(real)]
+            if len(kept) < len(inputs):
+                _log.warning("%s: passed over, because it holds this command's output", folder)
+            inputs = kept
+    if not inputs:
+        raise JaxbgError(f"{args.inputs[0]}: holds nothing but this command's output")
+    return list(inputs)
 
 
 class Outputs(contextlib.ExitStack):

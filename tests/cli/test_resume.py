@@ -120,3 +120,11 @@ def test_a_change_of_size_starts_a_new_model_and_loses_nothing(kind, caplog):
     assert all(len(list(Recording(row["clip"]))) > 15 for row in events)
     assert detect(source, "-o", "seen.mp4") == 0
     assert len(pictures("seen.mp4")) == 120
+
+
+def test_outputs_below_an_input_folder_are_not_read_back(capsys):
+    Path("tuesday.mkv").unlink()
+    for _ in range(2):
+        assert detect(".", "-o", "masks", "--clips", "clips", "--overwrite") == 0
+        assert "1 file, " in (printed := capsys.readouterr()).out
+    assert "masks: passed over" in printed.err
