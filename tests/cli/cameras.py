@@ -8,6 +8,8 @@ import subprocess
 import threading
 from email.parser import BytesHeaderParser
 
+from tests.io.reading.servers import secure
+
 LOGIN = "admin:hunter2"
 _H264 = ["-c:v", "libx264", "-pix_fmt", "yuv420p", "-tune", "zerolatency", "-g", "10"]
 _SDP = (
@@ -20,7 +22,7 @@ class _Session(socketserver.StreamRequestHandler):
     """Answers requests until one asks for video, plays the file once, and hangs up."""
 
     def handle(self):
-        with contextlib.suppress(ConnectionError):
+        with contextlib.suppress(OSError):
             while request := self.rfile.readline().decode().split():
                 lines = iter(lambda: self.rfile.readline().strip(), b"")
                 self.headers = BytesHeaderParser().parsebytes(b"\n".join(lines))
@@ -74,9 +76,10 @@ class _Session(socketserver.StreamRequestHandler):
 
 
 @contextlib.contextmanager
-def camera(video, scheme):
+def camera(video, scheme, certificate=None):
     """A server with the `url` of its stream, and a count of its `plays`."""
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), _Session) as server:
+        secure(server, certificate)
         server.video, server.plays = video, 0
         server.url = f"{scheme}://{LOGIN}@127.0.0.1:{server.server_address[1]}/live"
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()

@@ -1,19 +1,17 @@
-import functools
-import http.server
 import shutil
 import signal
-import threading
 import time
+from pathlib import Path
 
-import numpy as np
 import pytest
 
 import jaxbg
 from jaxbg.io import Recording, Watch
 from jaxbg.io.reading.urls import redact
 from tests.cli.cameras import camera
-from tests.cli.running import MODEL, detect, pictures, rows, spawn, wait_until
+from tests.cli.running import MODEL, detect, rows, spawn, wait_until
 from tests.io.footage import crossing, write_video
+from tests.io.reading.servers import website
 
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg serves the stream")
 
@@ -81,24 +79,15 @@ def test_a_wrong_password_is_reported_and_not_shown(scheme, video, capfd):
     assert "wrong2" not in line
 
 
-def test_a_file_behind_a_url_is_read_whole(video):
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=video.parent)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        fetched = pictures(f"http://127.0.0.1:{server.server_port}/{video.name}")
-        server.shutdown()
-    np.testing.assert_array_equal(fetched, pictures(video))
-
-
-@pytest.mark.parametrize(
-    ("text", "shown"),
-    [
-        ("rtsp://me:p@ss/w ord@cam:554/a", "rtsp://cam:554/a"),
-        ("http://cam/a.cgi?user=me&pwd=abc&fps=5", "http://cam/a.cgi?user=me&pwd=***&fps=5"),
-        ("rtsp://cam/user=me&password=abc&channel=1", "rtsp://cam/user=me&password=***&channel=1"),
-        ("http://cam/a?password=ab@cd&fps=5", "http://cam/a?password=***&fps=5"),
-        ("me@home/key=1.mp4", "me@home/key=1.mp4"),
-    ],
-)
-def test_passwords_are_hidden(text, shown):
-    assert redact(text) == shown
+def test_no_output_holds_a_value_from_the_query(video, tmp_path, capfd):
+    out = tmp_path / "out"
+    out.mkdir()
+    outputs = ["--events", out / "e.csv", "--clips", out / "clips", "--report", out / "report"]
+    with website(tmp_path) as site:
+        urls = [f"{site.url}/{name}?u=admin&p=hunter2.x y" for name in (video.name, "none.mkv")]
+        assert detect(*urls, *outputs) == 1
+    printed = "".join(capfd.readouterr())
+    assert "none.mkv?u=***&p=***: cannot be read as video (the server returned 404" in printed
+    assert list(out.rglob("*.mp4"))
+    for path in filter(Path.is_file, out.rglob("*")):
+        assert b"hunter2" not in path.read_bytes() + f"{path}{printed}".encode()

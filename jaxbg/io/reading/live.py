@@ -1,55 +1,70 @@
 """Cameras: always the newest frames, and a new connection whenever one is lost."""
 
+import contextlib
+import errno
 import logging
-import sys
 import threading
 import time
 from collections import deque
-from datetime import datetime
+from collections.abc import Callable, Generator, Iterable
+from datetime import datetime, timedelta
 from functools import partial
 
 import av
 from av.container import InputContainer
+from av.format import Flags
 
+from jaxbg._base.errors import JaxbgError
+from jaxbg._base.prefetch import prefetch
+from jaxbg.io.reading import hls
+from jaxbg.io.reading.connections import TIMEOUT_SECONDS, Connection, connect
 from jaxbg.io.reading.packets import Tape
 from jaxbg.io.reading.source import OnDamage, Picture, Pictures, Source
-from jaxbg.io.reading.urls import redact
-from jaxbg.io.reading.video import Renderer, VideoFile, frame_rate, open_video, reason
+from jaxbg.io.reading.urls import shown
+from jaxbg.io.reading.video import Renderer, VideoFile, frame_rate, reason
 
 BACKLOG_SECONDS = 0.2
 """How much video may wait for the reader before the oldest frame is dropped."""
-TIMEOUT_SECONDS = 10.0
+BACKLOG_BYTES = 128 * 2**20
+"""How much memory the waiting frames may take. Two may always wait."""
 FIRST_RETRY_SECONDS = 0.5
 LONGEST_RETRY_SECONDS = 30.0
 # How far a camera's timestamps may stray from its frames' arrival, and still be believed.
 # They get ahead when it starts by sending what it has stored.
 _MOST_SECONDS_BEHIND, _MOST_SECONDS_AHEAD = 1.0, 5.0
+_POLL_SECONDS = 0.002
 
 _log = logging.getLogger(__name__)
 
 
-def _connect(address: str) -> InputContainer:
-    name = redact(address)
-    if "://" in address:
-        # TCP loses no packets; a short probe keeps the first frames from arriving late.
-        options = {"rtsp_transport": "tcp", "analyzeduration": "500000"}
-        scheme, _, rest = address.partition("://")
-        url = f"{scheme.lower()}://{rest}"
-        return open_video(url, name, container_options=options, timeout=TIMEOUT_SECONDS)
-    device = address.removeprefix("webcam:")
-    if sys.platform == "darwin":
-        return open_video(device, name, format="avfoundation", options={"framerate": "30"})
-    if sys.platform == "win32":
-        return open_video(f"video={device}", name, format="dshow")
-    return open_video(f"/dev/video{device}" if device.isdigit() else device, name, format="v4l2")
+def open_url(
+    address: str, stop: threading.Event, *, fps: float | None = None, verify_tls: bool = True
+) -> Source:
+    """A camera, or an ordinary file if the address turns out to hold one of known length.
+
+    Args:
+        address: a URL or a webcam.
+        stop: ends the reading when set.
+        fps: the frame rate, if the video has no timestamps.
+        verify_tls: whether to refuse a server whose certificate is untrusted or another host's.
+    """
+    reconnect = partial(connect, address, stop, verify_tls)
+    connection = reconnect()
+    if connection.is_finite:
+        return RemoteVideo(shown(address), connection)
+    return Camera(shown(address), connection, reconnect, stop, fps)
 
 
-def open_url(address: str, stop: threading.Event) -> Source:
-    """A camera, or an ordinary file if the address turns out to hold one of known length."""
-    container = _connect(address)
-    if container.duration:
-        return VideoFile(redact(address), container)
-    return Camera(address, container, stop)
+class RemoteVideo(VideoFile):
+    def __init__(self, name: str, connection: Connection) -> None:
+        super().__init__(name, connection.container)
+        self._hang_up = connection.hang_up
+
+    def pictures(self, start: float, on_damage: OnDamage) -> Pictures:
+        try:
+            yield from super().pictures(start, on_damage)
+        finally:
+            self._hang_up()
 
 
 class Pace:
@@ -71,45 +86,93 @@ class Pace:
         return self._time
 
 
-class Camera(Source):
-    """Frames are timed by their arrival, since many cameras send no true timestamps."""
+class Backlog:
+    """The frames that wait for the reader. `fps` may be false, so age and bytes limit it too."""
 
-    def __init__(self, address: str, container: InputContainer, stop: threading.Event) -> None:
-        super().__init__(redact(address), frame_rate(container), live=True)
-        self._address = address
-        self._first_connection = container
-        self._stop = stop
+    def __init__(self, fps: float) -> None:
+        self._most_frames = round(BACKLOG_SECONDS * fps)
+        self._changed = threading.Condition()
+        self._waiting: deque[tuple[Picture, int]] = deque()
+        self._bytes = 0
+
+    def add(self, picture: Picture, size: int) -> int:
+        """Add a frame of `size` bytes, and return how many older ones were dropped for it."""
+        with self._changed:
+            self._waiting.append((picture, size))
+            self._bytes += size
+            count = len(self._waiting)
+            while len(self._waiting) > 2 and (
+                len(self._waiting) > self._most_frames
+                or self._bytes > BACKLOG_BYTES
+                or self._waiting[0][0].time < picture.time - BACKLOG_SECONDS
+            ):
+                self._pop()
+            self._changed.notify_all()
+            return count - len(self._waiting)
+
+    def has_room(self, timeout: float) -> bool:
+        """Wait until a frame can be added without dropping another."""
+        with self._changed:
+            return self._changed.wait_for(lambda: len(self._waiting) < 2, timeout)
+
+    def take(self, timeout: float) -> Picture | None:
+        with self._changed:
+            if not self._changed.wait_for(lambda: self._waiting, timeout):
+                return None
+            self._changed.notify_all()
+            return self._pop()
+
+    def _pop(self) -> Picture:
+        picture, size = self._waiting.popleft()
+        self._bytes -= size
+        return picture
+
+
+class Camera(Source):
+    """Frames are timed by their arrival, since many cameras send no true timestamps. HLS is the
+    exception: it comes in bursts, so its frames keep their timestamps and wait for the reader."""
+
+    def __init__(
+        self,
+        name: str,
+        connection: Connection,
+        reconnect: Callable[[], Connection],
+        stop: threading.Event,
+        fps: float | None = None,
+    ) -> None:
+        container = connection.container
+        if not (fps and Flags.no_timestamps in Flags(container.format.flags)):
+            fps = frame_rate(container)
+        super().__init__(name, fps, live=True)
+        self._first_connection: Connection | None = connection
+        self._reconnect, self._stop = reconnect, stop
+        self._seconds_behind = connection.playlist.seconds_behind if connection.playlist else 0
         self._closed = threading.Event()
-        self._arrived = threading.Condition()
-        self._waiting: deque[Picture] = deque(maxlen=max(2, round(BACKLOG_SECONDS * self.fps)))
+        self._backlog = Backlog(fps)
         self._renderer = Renderer()
-        self._pace = Pace()
+        self._pace, self._timeline = Pace(), hls.Timeline(fps)
         self._received = 0
 
     def pictures(self, start: float, on_damage: OnDamage) -> Pictures:
-        self.began = self.began or datetime.now().astimezone()
+        now = datetime.now().astimezone()
+        self.began = self.began or now - timedelta(seconds=self._seconds_behind)
         self._clock_zero = time.monotonic()
         receiver = threading.Thread(target=self._stay_connected, daemon=True)
         receiver.start()
         try:
             while not self._stop.is_set() and receiver.is_alive():
-                with self._arrived:
-                    if not self._arrived.wait_for(lambda: self._waiting, timeout=0.1):
-                        continue
-                    picture = self._waiting.popleft()
-                yield picture
+                if picture := self._backlog.take(timeout=0.1):
+                    yield picture
         finally:
             self._closed.set()
             receiver.join(timeout=1.0)  # A silent camera holds it until the connection times out.
 
     def _stay_connected(self) -> None:
-        container: InputContainer | None = self._first_connection
         wait = FIRST_RETRY_SECONDS
         while True:
             received = self._received
             try:
-                with container or _connect(self._address) as connection:
-                    self._receive(connection)
+                self._play_once()
                 problem = f"{self.name}: the stream ended"
             except av.FFmpegError as error:
                 problem = f"{self.name}: connection lost ({reason(error)})"
@@ -122,12 +185,42 @@ class Camera(Source):
             _log.warning("%s; trying again in %g s", problem, wait)
             if self._closed.wait(wait):
                 return
-            container, wait = None, min(2 * wait, LONGEST_RETRY_SECONDS)
+            self._timeline.reconnect()
+            wait = min(2 * wait, LONGEST_RETRY_SECONDS)
 
-    def _receive(self, container: InputContainer) -> None:
+    def _play_once(self) -> None:
+        container, is_finite, playlist, hang_up = self._first_connection or self._reconnect()
+        self._first_connection = None
+        with contextlib.ExitStack() as stack:
+            stack.callback(hang_up)
+            stack.enter_context(container)
+            if is_finite:  # Such as a playlist that has been closed: it would be read for ever.
+                raise JaxbgError(f"{self.name}: the stream has ended, and left a recording")
+            packets = self._packets(container)
+            if playlist:
+                packets = prefetch(packets, hls.PACKETS_AHEAD)
+            stack.callback(packets.close)
+            self._receive(container, packets, is_segmented=playlist is not None)
+
+    def _packets(self, container: InputContainer) -> Generator[av.Packet, None, None]:
+        heard = time.monotonic()
+        while not self._closed.is_set():
+            try:
+                for packet in container.demux():
+                    yield packet
+                    heard = time.monotonic()
+                return
+            except av.error.BlockingIOError:  # AVFoundation does not wait for its next frame.
+                if time.monotonic() - heard > TIMEOUT_SECONDS:
+                    raise av.error.TimeoutError(errno.ETIMEDOUT, "timed out") from None
+                time.sleep(_POLL_SECONDS)
+
+    def _receive(
+        self, container: InputContainer, packets: Iterable[av.Packet], is_segmented: bool
+    ) -> None:
         stream, tape = container.streams.video[0], Tape(container, self.zero)
         time_base = float(stream.time_base or 0)
-        for packet in container.demux():
+        for packet in packets:
             if self._closed.is_set():
                 return
             if packet.stream is not stream:
@@ -143,10 +236,20 @@ class Camera(Source):
                 now = time.monotonic() - self._clock_zero
                 own = tape.packet_of(frame)
                 stamp = own.stamp * time_base if own and own.stamp is not None else None
-                tape.show(own, self._pace.time_of(stamp, now))
-                take = partial(tape.take, own)
-                with self._arrived:
-                    self.dropped += len(self._waiting) == self._waiting.maxlen
-                    self._waiting.append(self._renderer.picture(frame, self._received, now, take))
-                    self._arrived.notify()
+                if not is_segmented:
+                    tape.show(own, self._pace.time_of(stamp, now))
+                elif own and self._timeline.is_repeat(stamp, own.data):
+                    continue
+                else:
+                    now, missed = self._timeline.place(stamp, now)
+                    self.dropped += missed
+                    self._received += missed
+                    tape.show(own, now)
+                    while not (self._backlog.has_room(timeout=0.1) or self._closed.is_set()):
+                        pass
+                picture = self._renderer.picture(
+                    frame, self._received, now, partial(tape.take, own)
+                )
+                size = sum(plane.buffer_size for plane in frame.planes)
+                self.dropped += self._backlog.add(picture, size)
                 self._received += 1
