@@ -1,6 +1,7 @@
 """Clips with truth: CDnet's folders, a video with a folder of masks, arrays and scenes."""
 
 import dataclasses
+import logging
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -12,10 +13,13 @@ from jaxbg._base.errors import JaxbgError
 from jaxbg.evaluation import masks
 from jaxbg.evaluation.scenes import Scene
 from jaxbg.io.images import Size, size_of
+from jaxbg.io.reading.inputs import Input, find_inputs
 from jaxbg.io.reading.recording import Recording
 from jaxbg.io.reading.urls import is_url
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+_log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -120,7 +124,7 @@ def from_video(
     """
     if is_url(os.fspath(path)):
         raise JaxbgError("a live source cannot be read twice: record it to a file first")
-    recording = Recording(path, scale=scale)
+    recording = Recording(_footage(path), scale=scale)
     first = next(iter(recording), None)
     if first is None:
         raise JaxbgError(f"{path}: holds no frames")
@@ -200,6 +204,22 @@ def result_masks(
             f"truth, the first being frame {missing[0]}"
         )
     return masks.from_files(files, clip.size, masks.read_result)
+
+
+def _footage(path: PathLike) -> list[Input]:
+    """Truth is for a folder's frames or for its videos, so a preview or thumbnail is left out."""
+    first, *rest = find_inputs([path])
+    is_own = bool(first.pictures) and first.pictures[0].parent == Path(path)
+    kept = [first]
+    strays: list[Input] = []
+    for item in rest:
+        is_stray = is_own or bool(item.pictures) != bool(first.pictures)
+        (strays if is_stray else kept).append(item)
+    if strays:
+        more = f" and {len(strays) - 1:,} more inputs" if strays[1:] else ""
+        which = "the pictures in " * bool(strays[0].pictures) + strays[0].name
+        _log.warning(f"{path}: passed over {which}{more} (not part of the clip)")
+    return kept
 
 
 def _frame_numbers(recording: Recording) -> Sequence[int]:

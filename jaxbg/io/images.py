@@ -58,6 +58,15 @@ def grey_or_rgb(pixels: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(pixels, dtype)
 
 
+def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """Undo an EXIF or TIFF orientation. Pillow's own call cannot hold deep colour."""
+    if orientation in (5, 6, 7, 8):
+        pixels = pixels.swapaxes(0, 1)
+    down = -1 if orientation in (3, 4, 7, 8) else 1
+    across = -1 if orientation in (2, 3, 6, 7) else 1
+    return np.ascontiguousarray(pixels[::down, ::across])
+
+
 def white(dtype: np.dtype) -> int:
     """The level that stands for white."""
     return np.iinfo(dtype).max if dtype.kind == "u" else 1
@@ -82,7 +91,7 @@ def to_rgb8(pixels: np.ndarray) -> np.ndarray:
     return convert(pixels, np.dtype(np.uint8), colour=True)
 
 
-def map_levels(pixels: np.ndarray, levels: tuple[float, float]) -> np.ndarray:
-    """Floats in which the first of `levels` is 0 and the second is 1."""
-    low, high = levels
+def map_levels(pixels: np.ndarray, levels: tuple[float, float], gain: float = 1.0) -> np.ndarray:
+    """Floats in which the first of `levels` is 0 and the second is 1, before a `gain`."""
+    low, high = levels[0] * gain, levels[1] * gain
     return ((pixels.astype(np.float32) - low) / (high - low)).clip(0, 1)

@@ -162,7 +162,6 @@ def _opaque(path: str | Path) -> np.ndarray | None:
     with image:
         if not image.has_transparency_data:
             return None
-        if image.format != "PNG":
-            ImageOps.exif_transpose(image, in_place=True)
+        ImageOps.exif_transpose(image, in_place=True)
         alpha = np.asarray(image.convert("RGBA").getchannel("A"))
     return alpha > alpha.max() / 2  # A layer may have been left half see-through.

@@ -1,7 +1,5 @@
 """From what the user typed (files, folders, globs, URLs) to the sources that it names."""
 
-import contextlib
-import glob
 import itertools
 import os
 import threading
@@ -9,15 +7,21 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from natsort import natsorted, ns
-
 from jaxbg._base.errors import JaxbgError
-from jaxbg.io.reading.source import DEFAULT_FPS, Source, is_tiff
+from jaxbg.io.reading.folders import Search, is_glob
+from jaxbg.io.reading.order import in_order
+from jaxbg.io.reading.source import DEFAULT_FPS, Source
 from jaxbg.io.reading.urls import is_url, redact
 
-PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
-VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".gif", ".ts", ".mts", ".m2ts"}
-VIDEO_SUFFIXES |= {".mpg", ".mpeg", ".wmv", ".flv", ".3gp", ".h264", ".h265"}
+PICTURE_SUFFIXES = {".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".tif", ".tiff"}
+PICTURE_SUFFIXES |= {".webp", ".pbm", ".pgm", ".ppm", ".pnm"}
+VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3g2", ".f4v", ".mj2", ".ismv"}
+VIDEO_SUFFIXES |= {".avi", ".divx", ".mkv", ".webm", ".ogv", ".ogm", ".flv", ".gif", ".nut"}
+VIDEO_SUFFIXES |= {".ts", ".mts", ".m2ts", ".m2t", ".trp", ".tod", ".mpg", ".mpeg", ".mpe", ".vob"}
+VIDEO_SUFFIXES |= {".asf", ".wmv", ".wtv", ".mxf", ".gxf", ".dv", ".rm", ".rmvb", ".amv"}
+VIDEO_SUFFIXES |= {".dav", ".ifv", ".cine", ".ser", ".y4m", ".ivf", ".obu", ".vc1", ".m1v", ".m2v"}
+VIDEO_SUFFIXES |= {".h263", ".h264", ".264", ".avc", ".h265", ".265", ".hevc", ".h266", ".266"}
+VIDEO_SUFFIXES |= {".vvc", ".mjpeg", ".mjpg"}
 
 
 class Input(NamedTuple):
@@ -37,18 +41,17 @@ class Input(NamedTuple):
             from jaxbg.io.reading.live import open_url
 
             return open_url(self.address, stop)
-        if not self.pictures and not path.exists():
-            missing = "matches no pictures or videos" if _is_glob(self.address) else "no such file"
+        if not self.pictures and not os.path.exists(path):  # noqa: PTH110 (it never raises)
+            missing = "matches no pictures or videos" if is_glob(self.address) else "no such file"
             raise JaxbgError(f"{self.name}: {missing}")
-        if self.pictures or is_tiff(path) or path.suffix.lower() == ".npy":
+        if not self.pictures and path.is_dir():
+            raise JaxbgError(f"{self.name}: holds no pictures or videos")
+        if self.pictures or path.suffix.lower() in {*PICTURE_SUFFIXES, ".npy"}:
             from jaxbg.io.reading import stills
 
             if self.pictures:
                 return stills.PictureFiles(self.name, self.pictures, fps or DEFAULT_FPS)
-            kind = stills.TiffPages if is_tiff(path) else stills.ArrayFile
-            return kind(path, fps or DEFAULT_FPS)
-        if path.is_dir():
-            raise JaxbgError(f"{self.name}: holds no pictures or videos")
+            return stills.open_stack(path, fps or DEFAULT_FPS)
         from jaxbg.io.reading.video import VideoFile, open_video
 
         # The prefix stops FFmpeg from reading a name such as "12:30.mp4" as a protocol.
@@ -59,9 +62,9 @@ def find_inputs(names: Iterable[str | os.PathLike[str] | Input]) -> list[Input]:
     """Expand folders and globs. Picture files named side by side are one sequence."""
     found: list[Input] = []
     typed = (name if isinstance(name, Input) else os.fspath(name) for name in names)
-    for are_pictures, group in itertools.groupby(typed, _is_picture):
+    for are_pictures, group in itertools.groupby(typed, _names_a_picture):
         if are_pictures:
-            paths = _in_order(Path(str(name)) for name in group)
+            paths = in_order(Path(str(name)) for name in group)
             found.append(Input(str(paths[0].parent if paths[1:] else paths[0]), tuple(paths)))
             continue
         for name in group:
@@ -69,41 +72,55 @@ def find_inputs(names: Iterable[str | os.PathLike[str] | Input]) -> list[Input]:
     return found
 
 
-def _is_glob(name: str) -> bool:
-    return glob.escape(name) != name
-
-
-def _is_picture(name: str | Input) -> bool:
+def _names_a_picture(name: str | Input) -> bool:
     if isinstance(name, Input) or is_url(name):
         return False
-    path = Path(name)
-    if is_tiff(path):
-        from jaxbg.io.reading.stills import TiffPages
+    return os.path.isfile(name) and _is_picture(Path(name))  # noqa: PTH113
 
-        with contextlib.suppress(JaxbgError):  # It is reported when its turn comes.
-            pages = TiffPages(path, DEFAULT_FPS)
-            return pages.count == 1 and pages.whole
+
+def _is_picture(path: Path) -> bool:
+    """Whether a file is one frame of a sequence."""
+    if path.suffix.lower() not in PICTURE_SUFFIXES:
         return False
-    return path.suffix.lower() in PICTURE_SUFFIXES and path.is_file()
+    from jaxbg.io.reading.stills import is_stack
+
+    return not is_stack(path)
 
 
-def _in_order(paths: Iterable[Path]) -> list[Path]:
-    return natsorted(paths, alg=ns.PATH | ns.IGNORECASE)
+def _is_footage(path: Path) -> bool:
+    if os.path.exists(path) and not path.is_file():  # noqa: PTH110
+        return False  # To open a pipe could wait for ever.
+    if path.suffix.lower() == ".npy":
+        from jaxbg.io.reading.stills import holds_other_data
+
+        return not holds_other_data(path)
+    return path.suffix.lower() in PICTURE_SUFFIXES or path.suffix.lower() in VIDEO_SUFFIXES
 
 
 def _expand(name: str) -> list[Input]:
-    if is_url(name) or Path(name).is_file():
+    is_folder = os.path.isdir(name)  # noqa: PTH112
+    if is_url(name) or not (is_folder or (is_glob(name) and not os.path.lexists(name))):
         return [Input(name)]
-    if Path(name).is_dir():
-        paths = list(Path(name).iterdir())
-    else:
-        paths = [Path(match) for match in glob.glob(name, recursive=True)]  # noqa: PTH207
-    files = _in_order(path for path in paths if path.is_file() and not path.name.startswith("."))
-    pictures = [path for path in files if path.suffix.lower() in PICTURE_SUFFIXES]
-    videos = [path for path in files if path.suffix.lower() in {*VIDEO_SUFFIXES, ".npy"}]
-    # The rarer kind is strays: thumbnails among recordings, or a preview among frames.
-    if len(pictures) <= len(videos):
-        return [Input(str(path)) for path in videos] or [Input(name)]
-    if _is_picture(str(pictures[0])) or not is_tiff(pictures[0]):
-        return [Input(name, tuple(pictures))]
-    return [Input(str(path)) for path in pictures]
+    search, footage = Search(name), []
+    for path in search.files():
+        if _is_footage(path):
+            footage.append(path)
+        else:
+            search.pass_over(path, "not a known kind of picture or video")
+    search.warn()
+    folders = [list(files) for _, files in itertools.groupby(in_order(footage), lambda p: p.parent)]
+    is_alone = len(folders) == 1 and not is_folder
+    found = [
+        item
+        for files in folders
+        for item in _of_one_folder(name if is_alone else str(files[0].parent), files)
+    ]
+    return found or [Input(name)]
+
+
+def _of_one_folder(name: str, files: list[Path]) -> list[Input]:
+    pictures = dict.fromkeys(filter(_is_picture, files))
+    videos = [Input(str(path)) for path in files if path not in pictures]
+    sequence = [Input(name, tuple(pictures))] if pictures else []
+    # The commoner kind leads, so that a preview or a thumbnail shifts no number or time of it.
+    return sequence + videos if len(pictures) > len(videos) else videos + sequence

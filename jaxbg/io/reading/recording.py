@@ -163,7 +163,7 @@ class Recording:
 
     def _original(self, picture: Picture) -> np.ndarray:
         pixels = picture.render(picture.size)
-        return to_rgb8(map_levels(pixels, self.levels) if self.levels else pixels)
+        return to_rgb8(map_levels(pixels, self.levels, picture.gain) if self.levels else pixels)
 
     def _pixels(self, picture: Picture, source: Source, first: Frame | None) -> np.ndarray:
         if first and picture.size != first.size:
@@ -176,7 +176,7 @@ class Recording:
         check_size(source.name, size)
         pixels = picture.render(size)
         if self.levels:
-            pixels = map_levels(pixels, self.levels)
+            pixels = map_levels(pixels, self.levels, picture.gain)
         elif pixels.dtype not in (np.uint8, np.uint16, np.float32):
             raise JaxbgError(
                 f"{source.name}: {pixels.dtype} frames have no standard black and white; "

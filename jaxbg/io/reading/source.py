@@ -3,7 +3,6 @@
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -20,10 +19,6 @@ OnDamage = Callable[[JaxbgError], None]
 """Told of each damaged stretch. If it returns, reading goes on after the damage."""
 
 
-def is_tiff(path: Path) -> bool:
-    return path.suffix.lower() in (".tif", ".tiff")
-
-
 class Picture(NamedTuple):
     """One decoded frame. Its array is made on demand, at the size that is wanted."""
 
@@ -35,6 +30,8 @@ class Picture(NamedTuple):
     """For video: gives its packets, with those of earlier pictures that were passed over."""
     read_again: "Callable[[], Picture] | None" = None
     """For stills: gives it again, and holds no pixels meanwhile."""
+    gain: float = 1.0
+    """The factor by which the file's own values were multiplied, as a 12-bit PGM's are by 16."""
 
 
 Pictures = Generator[Picture, None, None]

@@ -1,48 +1,30 @@
-"""Inputs without timestamps: picture files, the pages of a TIFF, and .npy arrays."""
+"""Inputs that are not video: picture files, animations, the pages of a TIFF, and .npy arrays."""
 
 import contextlib
+import itertools
 import math
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-import imagecodecs
-import imageio.v3 as iio
 import numpy as np
 import tifffile
 from numpy.lib import format as npy
-from PIL import ExifTags, Image
 
 from jaxbg._base.errors import JaxbgError
-from jaxbg.io.images import MAX_PIXELS, check_size, grey_or_rgb, resize, size_of
-from jaxbg.io.reading.dates import exif_date
-from jaxbg.io.reading.source import OnDamage, Picture, Pictures, Source, is_tiff
+from jaxbg.io.images import check_size, convert, grey_or_rgb, resize, size_of, white
+from jaxbg.io.reading import picture_file, tiff_index
+from jaxbg.io.reading.decoded import Decoded, Layout, decoding
+from jaxbg.io.reading.source import OnDamage, Picture, Pictures, Source
+from jaxbg.io.reading.tiff_pixels import page_layout, read_page
+
+_MAY_MOVE = (".png", ".apng", ".webp")
+# Each can hold the one before it.
+_DEPTHS: list[np.dtype] = [np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32)]
 
 
-@contextlib.contextmanager
-def _decoding(name: object) -> Iterator[None]:
-    """Name the file in whatever a decoder raises: on bad bytes, that can be anything."""
-    try:
-        yield
-    except JaxbgError:
-        raise
-    except Image.DecompressionBombError:
-        raise JaxbgError(f"{name}: frames are over the limit of {MAX_PIXELS:,} pixels") from None
-    except Exception as error:
-        reason = getattr(error, "strerror", None) or error
-        raise JaxbgError(f"{name}: cannot be read ({reason})") from error
-
-
-def _page_pixels(page: tifffile.TiffPage, name: object) -> np.ndarray:
-    check_size(name, (page.imagewidth, page.imagelength))
-    pixels = page.asarray()
-    if page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None:
-        pixels = (page.colormap.T[pixels] >> 8).astype(np.uint8)
-    elif page.axes.startswith("S"):
-        pixels = np.moveaxis(pixels, 0, -1)
-    return grey_or_rgb(pixels)
+def _is_tiff(path: Path) -> bool:
+    return path.suffix.lower() in (".tif", ".tiff")
 
 
 def read_picture(path: str | Path) -> np.ndarray:
@@ -54,71 +36,150 @@ def read_picture(path: str | Path) -> np.ndarray:
     Returns:
         An (H, W) or (H, W, 3) RGB array.
     """
-    path = Path(path)
-    with _decoding(path):
-        if is_tiff(path):
-            with tifffile.TiffFile(path) as tiff:
-                return _page_pixels(tiff.pages.first, path)
-        quiet = warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning)
-        with quiet, Image.open(path) as image:
-            check_size(path, image.size)
-            if image.format == "PNG":  # Pillow would cut 16-bit colour to 8 bits.
-                return grey_or_rgb(imagecodecs.png_decode(path.read_bytes()))
-            mode = image.mode if image.mode in ("1", "L", "I", "F", "I;16") else "RGB"
-        pixels = iio.imread(path, plugin="pillow", index=0, mode=mode, rotate=True)
-        return grey_or_rgb(pixels.astype(np.uint16) if mode == "I" else pixels)
+    return _read_file(Path(path)).pixels
 
 
-def _date_taken(path: Path) -> datetime | None:
-    quiet = warnings.catch_warnings(action="ignore")
-    # A picture that cannot be read is reported when its turn comes.
-    with contextlib.suppress(JaxbgError), _decoding(path), quiet, Image.open(path) as image:
-        check_size(path, image.size)
-        tags = image.getexif().get_ifd(ExifTags.IFD.Exif)
-        wanted = ExifTags.Base.DateTimeOriginal, ExifTags.Base.OffsetTimeOriginal
-        original, offset = (str(tags.get(tag, "")) for tag in wanted)
-        return exif_date(original, offset, str(path))
-    return None
+def is_stack(path: Path) -> bool:
+    """Whether a picture file holds several frames, or did before it was damaged."""
+    try:
+        if not _is_tiff(path):
+            return path.suffix.lower() in _MAY_MOVE and picture_file.is_animated(path)
+        with decoding(path), tifffile.TiffFile(path) as tiff:
+            index = tiff_index.index(tiff, path)
+    except JaxbgError as error:  # A bad picture keeps its place, and is reported in its turn.
+        return isinstance(error, tiff_index.NotVideoError)
+    return len(index.frames) > 1 or (len(index.frames) == 1 and not index.whole)
+
+
+def holds_other_data(path: Path) -> bool:
+    """Whether a .npy is sound, but holds something else than frames, such as their times."""
+    with contextlib.suppress(JaxbgError):
+        shape, _, dtype, _ = _array_header(path)
+        return not _are_frames(shape, dtype)
+    return False
+
+
+def open_stack(path: Path, fps: float) -> Source:
+    """Open a file of several frames."""
+    if path.suffix.lower() == ".npy":
+        return ArrayFile(path, fps)
+    return TiffPages(path, fps) if _is_tiff(path) else Animation(path, fps)
+
+
+def _read_file(path: Path) -> Decoded:
+    if not _is_tiff(path):
+        return picture_file.read(path)
+    with decoding(path), tifffile.TiffFile(path) as tiff:
+        index = tiff_index.index(tiff, path)
+        if not index.frames:
+            raise JaxbgError(f"{path}: cannot be read (it is damaged or cut short)")
+        return _tiff_frame(tiff, index, 0, path)
+
+
+def _file_layout(path: Path) -> Layout:
+    if not _is_tiff(path):
+        return picture_file.layout(path)
+    with decoding(path), tifffile.TiffFile(path) as tiff:
+        has_channels = any(frame[1:] for frame in tiff_index.index(tiff, path).frames)
+        layout = page_layout(tiff.pages.first)
+        return layout._replace(colour=layout.colour or has_channels)
+
+
+def _tiff_frame(
+    tiff: tifffile.TiffFile, index: tiff_index.Index, number: int, name: object
+) -> Decoded:
+    offsets = index.frames[number]
+    read = partial(read_page, name=name, raw=len(offsets) > 1)
+    planes = [
+        read(tiff.pages.first, at=at) if index.is_block else read(tiff_index.page_at(tiff, at))
+        for at in offsets
+    ]
+    if len(planes) == 1:
+        return planes[0]
+    channels = [plane.pixels for plane in planes] + [np.zeros_like(planes[0].pixels)]
+    return Decoded(np.stack(channels[:3], axis=-1), planes[0].gain)
+
+
+def _widest(headers: Iterable[Callable[[], Layout]]) -> Layout:
+    """The layout that loses nothing of any of these pictures."""
+    depth, colour = 0, False
+    for header in headers:
+        # A picture that cannot be read is reported when its turn comes.
+        with contextlib.suppress(JaxbgError), decoding("a header"):
+            layout = header()
+            colour |= layout.colour
+            depth = max(depth, _DEPTHS.index(layout.dtype) if layout.dtype in _DEPTHS else 0)
+    return Layout(_DEPTHS[depth], colour)
+
+
+def _widened(decoded: Decoded, layout: Layout) -> Decoded:
+    pixels, dtype = decoded.pixels, decoded.pixels.dtype
+    if dtype in _DEPTHS:
+        dtype = max(dtype, layout.dtype, key=_DEPTHS.index)
+    gain = decoded.gain * white(dtype) / white(pixels.dtype)
+    return Decoded(convert(pixels, dtype, layout.colour or pixels.ndim == 3), gain)
+
+
+def _lost(name: str, first: int, last: int) -> JaxbgError:
+    which = f"frame {first} is" if first == last else f"frames {first} to {last} are"
+    return JaxbgError(f"{name}: damaged at frame {first}; {which} lost")
+
+
+def _bad_end(name: str, number: int) -> JaxbgError:
+    return JaxbgError(f"{name}: damaged or cut short at frame {number}; any later frames are lost")
 
 
 class _Stills(Source):
     """Pictures that can be read by number, timed by a frame rate that the user states."""
 
     count: int
+    layout = Layout(_DEPTHS[0], colour=False)
+    """The least that every frame is given."""
     whole = True
 
-    def read(self, number: int) -> np.ndarray:
+    def read(self, number: int) -> Decoded:
         raise NotImplementedError
 
-    def read_again(self, number: int) -> np.ndarray:
+    def read_again(self, number: int) -> Decoded:
         """As `read`, but from any thread, and after `pictures` has ended."""
         return self.read(number)
 
-    def _picture(self, read: Callable[[int], np.ndarray], number: int) -> Picture:
-        with _decoding(f"{self.name}, frame {number}"):
-            pixels = read(number)
+    def is_lost(self, number: int) -> bool:
+        return False
+
+    def _picture(self, read: Callable[[int], Decoded], number: int) -> Picture:
+        with decoding(f"{self.name}, frame {number}"):
+            pixels, gain = _widened(read(number), self.layout)
         render, again = partial(resize, pixels), partial(self._picture, self.read_again, number)
-        return Picture(number, number / self.fps, size_of(pixels), render, read_again=again)
+        size = size_of(pixels)
+        return Picture(number, number / self.fps, size, render, read_again=again, gain=gain)
 
     def pictures(self, start: float, on_damage: OnDamage) -> Pictures:
-        for number in range(min(int(start * self.fps), self.count - 1), self.count):
-            try:
-                picture = self._picture(self.read, number)
-            except JaxbgError as error:
-                on_damage(error)
-            else:
-                yield picture
+        numbers = range(max(min(int(start * self.fps), self.count - 1), 0), self.count)
+        for are_lost, stretch in itertools.groupby(numbers, self.is_lost):
+            if are_lost:
+                lost = list(stretch)
+                on_damage(_lost(self.name, lost[0], lost[-1]))
+                continue
+            for number in stretch:
+                try:
+                    picture = self._picture(self.read, number)
+                except JaxbgError as error:
+                    on_damage(error)
+                else:
+                    yield picture
         if not self.whole:
-            on_damage(JaxbgError(f"{self.name}: cut short at frame {self.count}"))
+            on_damage(_bad_end(self.name, self.count))
 
 
 class PictureFiles(_Stills):
     def __init__(self, name: str, paths: Sequence[Path], fps: float) -> None:
-        super().__init__(name, fps, len(paths), began=_date_taken(paths[0]))
+        super().__init__(name, fps, len(paths), began=picture_file.date_taken(paths[0]))
         self.paths = paths
+        self.layout = _widest(partial(_file_layout, path) for path in paths)
 
-    def read(self, number: int) -> np.ndarray:
-        return read_picture(self.paths[number])
+    def read(self, number: int) -> Decoded:
+        return _read_file(self.paths[number])
 
     def locate(self, number: int) -> str:
         return f"frame {number} ({self.paths[number].name})"
@@ -126,41 +187,85 @@ class PictureFiles(_Stills):
 
 class TiffPages(_Stills):
     def __init__(self, path: Path, fps: float) -> None:
-        with _decoding(path), tifffile.TiffFile(path) as tiff:
-            super().__init__(str(path), fps, len(tiff.pages))
-            if not self.count:
-                raise JaxbgError(f"{path}: holds no pictures")
-            # The last page ends the chain with a zero; any other offset points at a lost page.
-            tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
-            self.whole = tiff.filehandle.read(tiff.tiff.offsetsize) == bytes(tiff.tiff.offsetsize)
-        self._offsets: dict[int, int] = {}
+        with decoding(path), tifffile.TiffFile(path) as tiff:
+            self._index = index = tiff_index.index(tiff, path)
+            super().__init__(str(path), fps, len(index.frames))
 
-    def read(self, number: int) -> np.ndarray:
-        page = self._tiff.pages[number].aspage()
-        self._offsets[number] = page.offset
-        return _page_pixels(page, self.name)
+            def header(offset: int) -> Layout:
+                return page_layout(tiff_index.page_at(tiff, offset))
 
-    def read_again(self, number: int) -> np.ndarray:
+            if not index.is_block:
+                self.layout = _widest(partial(header, at) for at, *_ in index.frames if at)
+        self.whole = index.whole
+
+    def is_lost(self, number: int) -> bool:
+        return not all(self._index.frames[number])
+
+    def read(self, number: int) -> Decoded:
+        return _tiff_frame(self._tiff, self._index, number, self.name)
+
+    def read_again(self, number: int) -> Decoded:
         with tifffile.TiffFile(self.name) as tiff:
-            tiff.filehandle.seek(self._offsets[number])  # To find it would take a walk from page 0.
-            return _page_pixels(tifffile.TiffPage(tiff, number), self.name)
+            return _tiff_frame(tiff, self._index, number, self.name)
 
     def pictures(self, start: float, on_damage: OnDamage) -> Pictures:
-        with tifffile.TiffFile(self.name) as self._tiff:
+        with decoding(self.name):
+            self._tiff = tifffile.TiffFile(self.name)
+        with self._tiff:
             yield from super().pictures(start, on_damage)
+
+
+class Animation(Source):
+    """An animated PNG or WebP. Each frame is drawn over the one before, and states its duration."""
+
+    count: int
+
+    def __init__(self, path: Path, fps: float) -> None:
+        with decoding(path), picture_file.open_image(path) as image:
+            # A PNG may start with a picture for programs that cannot play it.
+            self._first = int(image.info.get("default_image", False))
+            count = getattr(image, "n_frames", 1) - self._first
+            sound = picture_file.frames_before_damage(path) if image.format == "WEBP" else None
+            self._whole, count = (True, count) if sound is None else (False, sound)
+            image.seek(self._first)
+            image.load()
+            milliseconds = image.info.get("duration")
+        super().__init__(str(path), 1000 / milliseconds if milliseconds else fps, count)
+
+    def pictures(self, start: float, on_damage: OnDamage) -> Pictures:
+        time = 0.0
+        with picture_file.open_image(Path(self.name)) as image:
+            for number in range(self.count):
+                try:
+                    with decoding(self.name):
+                        image.seek(self._first + number)
+                        pixels = picture_file.pixels_of(image)
+                except JaxbgError:
+                    on_damage(_lost(self.name, number, self.count - 1))
+                    return
+                yield Picture(number, time, size_of(pixels), partial(resize, pixels))
+                time += image.info.get("duration", 0) / 1000 or 1 / self.fps
+        if not self._whole:
+            on_damage(_bad_end(self.name, self.count))
+
+
+def _array_header(path: Path) -> tuple[tuple[int, ...], bool, np.dtype, int]:
+    """The shape, whether it is stored by columns, the dtype, and where the values start."""
+    with decoding(path), path.open("rb") as file:
+        is_first_version = npy.read_magic(file) == (1, 0)
+        read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+        return *read_header(file), file.tell()
+
+
+def _are_frames(shape: tuple[int, ...], dtype: np.dtype) -> bool:
+    is_video = len(shape) == 3 or (len(shape) == 4 and shape[3] <= 4)
+    return is_video and 0 not in shape and dtype.kind in "buif"
 
 
 class ArrayFile(_Stills):
     def __init__(self, path: Path, fps: float) -> None:
-        with _decoding(path), path.open("rb") as file:
-            is_first_version = npy.read_magic(file) == (1, 0)
-            read_header = (
-                npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-            )
-            shape, by_columns, dtype = read_header(file)
-            offset = file.tell()
-        is_video = len(shape) == 3 or (len(shape) == 4 and shape[3] <= 4)
-        if not is_video or 0 in shape or dtype.kind not in "buif":
+        shape, by_columns, dtype, offset = _array_header(path)
+        if not _are_frames(shape, dtype):
             raise JaxbgError(
                 f"{path}: expected numbers of shape (frames, height, width) or "
                 f"(frames, height, width, 3), not {dtype} of shape {shape}"
@@ -170,9 +275,9 @@ class ArrayFile(_Stills):
         self.whole = stored >= shape[0]
         if not self.whole and not by_columns:
             shape = (max(stored, 1), *shape[1:])
-        with _decoding(path):
+        with decoding(path):
             self.array = np.memmap(path, dtype, "r", offset, shape, "F" if by_columns else "C")
         super().__init__(str(path), fps, shape[0])
 
-    def read(self, number: int) -> np.ndarray:
-        return grey_or_rgb(np.array(self.array[number]))
+    def read(self, number: int) -> Decoded:
+        return Decoded(grey_or_rgb(np.array(self.array[number])))

@@ -102,17 +102,17 @@ def test_16_bits_are_kept(form, shape, tmp_path):
 
 def test_stray_files_are_passed_over(tmp_path):
     write_pictures(tmp_path, ODD)
-    for name in ("Thumbs.db", "._0.png", "notes.txt", "preview.mp4"):
+    for name in ("Thumbs.db", "._0.png", "notes.txt"):
         (tmp_path / name).write_bytes(b"stray")
     (tmp_path / "more.png").mkdir()
     np.testing.assert_array_equal(read(tmp_path), ODD)
 
 
-def test_a_folder_of_recordings_is_its_videos_in_order(tmp_path):
+def test_a_folder_of_recordings_is_its_videos_in_order_and_then_its_pictures(tmp_path):
     for name in ("cam10.mp4", "cam2.mkv", "cover.jpg"):
         (tmp_path / name).touch()
     found = [item.name for item in find_inputs([tmp_path])]
-    assert found == [str(tmp_path / "cam2.mkv"), str(tmp_path / "cam10.mp4")]
+    assert found == [str(tmp_path / "cam2.mkv"), str(tmp_path / "cam10.mp4"), str(tmp_path)]
 
 
 def test_grey_pictures_among_colour_ones_become_colour(tmp_path):
