@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 from jaxbg._base.errors import JaxbgError
 from jaxbg.io import Recording, read_frames, read_picture
 from jaxbg.io.events.regions import _painted
-from tests.io.footage import cut, write_pictures
+from tests.io.footage import crossing, cut, write_pictures
 
 COLOUR = np.random.default_rng(0).integers(0, 256, (30, 16, 24, 3), np.uint8)
 GREY = COLOUR[..., 0]
@@ -191,9 +191,9 @@ def test_each_frame_of_a_damaged_stack_keeps_its_number_or_is_reported(name, tmp
 
 
 def test_an_animation_whose_end_is_zeroed_is_reported(tmp_path):
-    path = with_pillow(tmp_path / "a.webp", COLOUR, lossless=True)
+    path = with_pillow(tmp_path / "a.webp", crossing(30), lossless=True)
     sound = path.read_bytes()
-    for size in range(len(sound) // 5, len(sound) // 5 + 8):
+    for size in range(len(sound) // 10, len(sound) // 2, len(sound) // 30):
         path.write_bytes(sound[:-size] + bytes(size))
         with pytest.raises(JaxbgError, match=r"a\.webp"):
             read(path)
