@@ -71,7 +71,7 @@ def _add_reading(group: argparse._ArgumentGroup) -> None:
         metavar="DATE",
         help='when the recording began, as in "2027-01-04 18:30" (default: the date in the file)',
     )
-    options.add_stills(group)
+    options.add_reading(group)
 
 
 def _add_writing(group: argparse._ArgumentGroup) -> None:
@@ -153,10 +153,10 @@ def _detect(args: argparse.Namespace, inputs: Sequence[Input]) -> int:
         report(error, args.scale)
 
     stop = threading.Event()
-    reading = {name: vars(args)[name] for name in ("scale", "start", "end", "fps", "started_at")}
+    reading = {name: vars(args)[name] for name in ("scale", "start", "end", "started_at")}
+    reading |= options.reading(args)
     recordings = [
-        Recording(group, **reading, levels=args.range, on_damage=partial(fail, group), stop=stop)
-        for group in groups
+        Recording(group, **reading, on_damage=partial(fail, group), stop=stop) for group in groups
     ]
     region_options.check_early(args, inputs)
     outputs = Outputs(args, recordings, stop)

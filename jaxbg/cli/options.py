@@ -95,11 +95,17 @@ def add_scale(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_stills(group: argparse._ActionsContainer) -> None:
-    """Add `--fps` and `--range`, which say what pictures and arrays cannot say themselves."""
+def add_reading(group: argparse._ActionsContainer) -> None:
+    """Add `--fps`, `--range` and `--insecure`; `reading(args)` reads them."""
     add = group.add_argument
-    add("--fps", type=positive, help="the frame rate of pictures and arrays (default: 25)")
+    add("--fps", type=positive, help="the frame rate of inputs without timestamps (default: 25)")
     add("--range", type=_levels, metavar="LOW,HIGH", help="the levels of black and white")
+    add("--insecure", action="store_true", help="accept a camera's self-signed certificate")
+
+
+def reading(args: argparse.Namespace) -> dict[str, Any]:
+    """Those options, as arguments for a `Recording`."""
+    return {"fps": args.fps, "levels": args.range, "verify_tls": not args.insecure}
 
 
 def add_overwrite(parser: argparse.ArgumentParser) -> None:

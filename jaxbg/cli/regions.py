@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a .png or .jpg (default: %(default)s)",
     )
     add("--at", type=options.seconds, default=0.0, metavar="TIME", help="in seconds or H:MM:SS")
-    options.add_stills(parser)
+    options.add_reading(parser)
     options.add_overwrite(parser)
     region_options.add_arguments(parser)
 
@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     output: Path = args.output
     if output.suffix.lower() not in _FORMATS:
         raise JaxbgError(f"{output}: the picture's name must end in .png or .jpg")
-    recording = Recording(args.input, start=args.at, fps=args.fps, levels=args.range)
+    recording = Recording(args.input, start=args.at, **options.reading(args))
     read = [picture for item in recording.inputs for picture in item.pictures]
     for regions in (args.roi, args.exclude, *args.zones.values()):
         read += map(Path, regions or [])

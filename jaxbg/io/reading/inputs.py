@@ -11,7 +11,7 @@ from jaxbg._base.errors import JaxbgError
 from jaxbg.io.reading.folders import Search, is_glob
 from jaxbg.io.reading.order import in_order
 from jaxbg.io.reading.source import DEFAULT_FPS, Source
-from jaxbg.io.reading.urls import is_url, redact
+from jaxbg.io.reading.urls import is_url, shown
 
 PICTURE_SUFFIXES = {".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".tif", ".tiff"}
 PICTURE_SUFFIXES |= {".webp", ".pbm", ".pgm", ".ppm", ".pnm"}
@@ -32,15 +32,15 @@ class Input(NamedTuple):
 
     @property
     def name(self) -> str:
-        return redact(self.address)
+        return shown(self.address)
 
-    def open(self, fps: float | None, stop: threading.Event) -> Source:
+    def open(self, fps: float | None, stop: threading.Event, verify_tls: bool = True) -> Source:
         # Each decoder is imported only when it is needed, which shortens the start.
         path = Path(self.address)
         if is_url(self.address):
             from jaxbg.io.reading.live import open_url
 
-            return open_url(self.address, stop)
+            return open_url(self.address, stop, fps=fps, verify_tls=verify_tls)
         if not self.pictures and not os.path.exists(path):  # noqa: PTH110 (it never raises)
             missing = "matches no pictures or videos" if is_glob(self.address) else "no such file"
             raise JaxbgError(f"{self.name}: {missing}")

@@ -82,6 +82,7 @@ class Recording:
         fps: the frame rate of inputs that have no timestamps; 25 if not given.
         started_at: the date of the recording's time 0, in place of the dates that its files
             state. Without a time zone, it is local time.
+        verify_tls: whether to refuse a server whose certificate is not trusted.
         on_damage: called with the error for each unreadable file or stretch, which is then
             skipped. By default the error is raised, after the frames before it.
         stop: ends the recording when set, from any thread or a signal handler.
@@ -97,6 +98,7 @@ class Recording:
         levels: tuple[float, float] | None = None,
         fps: float | None = None,
         started_at: datetime | None = None,
+        verify_tls: bool = True,
         on_damage: OnDamage = _raise,
         stop: threading.Event | None = None,
     ) -> None:
@@ -104,7 +106,7 @@ class Recording:
         self.scale, self.levels, self.fps = scale, levels, fps
         self.start, self.end = start, math.inf if end is None else end
         self.started_at = started_at and with_offset(started_at)
-        self.on_damage = on_damage
+        self.verify_tls, self.on_damage = verify_tls, on_damage
         self.stop = stop or threading.Event()
         if not 0 < scale < math.inf:
             raise JaxbgError(f"scale must be above 0, not {scale}")
@@ -123,7 +125,7 @@ class Recording:
             if self.stop.is_set() or clock >= self.end:
                 return
             try:
-                source = item.open(self.fps, self.stop)
+                source = item.open(self.fps, self.stop, self.verify_tls)
             except JaxbgError as error:
                 self.on_damage(error)
                 continue

@@ -212,10 +212,17 @@ def test_reading_can_go_on_after_damage(tmp_path):
         np.testing.assert_array_equal(kept[number], frames[number])
 
 
-def test_a_change_of_size_names_the_frame(tmp_path):
+def test_a_change_of_size_names_the_frame(tmp_path, caplog):
     write_pictures(tmp_path, [ODD[0], ODD[1], ODD[2][:20]])
-    with pytest.raises(JaxbgError, match=r"from 45x33 to 45x20 at frame 2 \(2\.png\)"):
-        read(tmp_path)
+    assert [len(frame) for frame in read_frames(tmp_path)] == [33, 33, 20]
+    assert "from 45x33 to 45x20 at frame 2 (2.png)" in caplog.text
+
+
+def test_a_grey_input_does_not_turn_the_next_one_grey(tmp_path):
+    grey, colour = tmp_path / "grey.npy", tmp_path / "colour.npy"
+    np.save(grey, ODD[:1, ..., 0])
+    np.save(colour, ODD[:1])
+    assert [frame.ndim for frame in read_frames([grey, colour, grey])] == [2, 3, 3]
 
 
 @pytest.mark.parametrize("content", [b"", b"not a picture" * 40], ids=["empty", "text"])
