@@ -31,6 +31,8 @@ def write_video(path, frames, codec="ffv1", layout="bgr0", fps=10, times=None, *
         stream.pix_fmt = layout
         if "rotation" in how:
             stream.set_display_rotation(how["rotation"])
+        if "matrix" in how:
+            stream.set_display_matrix(how["matrix"])
         if "aspect" in how:
             stream.codec_context.sample_aspect_ratio = how["aspect"]
         container.metadata.update(how.get("metadata", {}))
@@ -69,4 +71,13 @@ def cut(path, share=0.6):
     """Keep only the start of a file."""
     data = path.read_bytes()
     path.write_bytes(data[: int(share * len(data))])
+    return path
+
+
+def blank(path, start=0.4, stop=0.6):
+    """Zero a stretch of a file's bytes, as a failing card does."""
+    data = bytearray(path.read_bytes())
+    first, last = int(start * len(data)), int(stop * len(data))
+    data[first:last] = bytes(last - first)
+    path.write_bytes(data)
     return path

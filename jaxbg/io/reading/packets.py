@@ -2,6 +2,8 @@
 
 import contextlib
 import io
+import math
+import struct
 import threading
 from collections import deque
 from dataclasses import dataclass
@@ -19,8 +21,19 @@ LONGEST_DECODING_DELAY = 256
 """A packet that has given no frame after this many more will never give one."""
 
 
-def quarter_turns(frame: av.VideoFrame) -> int:
-    return round(frame.rotation / 90)
+class Orientation(NamedTuple):
+    """How to show a frame: flip it top to bottom if it is mirrored, then turn it anticlockwise."""
+
+    is_mirrored: bool = False
+    turns: int = 0
+
+
+def orientation(frame: av.VideoFrame) -> Orientation:
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return Orientation()
+    a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
+    return Orientation(a * d < b * c, round(math.atan2(-b, a) / (math.pi / 2)) % 4)
 
 
 class Coding:
@@ -54,14 +67,15 @@ class VideoCoding(Coding):
     def __init__(self, stream: av.VideoStream, frame: av.VideoFrame) -> None:
         super().__init__(stream)
         decoder = stream.codec_context
-        aspect = stream.sample_aspect_ratio or decoder.sample_aspect_ratio or Fraction(1)
+        stated = stream.sample_aspect_ratio or decoder.sample_aspect_ratio or Fraction(1)
+        aspect = Fraction(stated.numerator, stated.denominator)
         self._size, self._aspect = (frame.width, frame.height), aspect
         self.layout = frame.format.name
-        self.upright_aspect = 1 / aspect if quarter_turns(frame) % 2 else aspect
+        self.upright_aspect = 1 / aspect if orientation(frame).turns % 2 else aspect
         """A pixel's width over its height, once the frame is turned upright."""
         self.reordering = decoder.reorder_depth
         """How many frames may be stored ahead of one that is shown before them."""
-        shape = self._size, frame.rotation, aspect
+        shape = self._size, orientation(frame), aspect
         self.parameters = self.codec, self.context.extradata, self.layout, self.reordering, shape
         """Streams in which these are equal can be laid end to end."""
 
@@ -153,7 +167,7 @@ class Tape:
             with self._lock:
                 self._sound.append(data)
 
-    def add_video(self, data: av.Packet) -> None:
+    def add_video(self, data: av.Packet) -> VideoPacket:
         """Keep a packet that is about to be decoded."""
         packet = VideoPacket(data, self._count, data.pts)
         # A decoder hands `pts` on to the frame, which so names its packet even in streams that
@@ -170,6 +184,7 @@ class Tape:
             self._bytes += data.size
             while self._bytes > _MOST_VIDEO_BYTES or len(self._video) > _MOST_PACKETS:
                 self._pop()
+        return packet
 
     def packet_of(self, frame: av.VideoFrame) -> VideoPacket | None:
         """The packet that a frame was decoded from. Ask once for each frame."""

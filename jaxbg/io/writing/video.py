@@ -24,6 +24,11 @@ _ENCODERS = {
     ".gif": ("gif", "rgb8", {}),
 }
 _TICKS_PER_SECOND = 30000
+_COARSE_TICKS_PER_SECOND = {".mkv": 1000, ".webm": 1000, ".gif": 100}
+_FASTEST_RATE = 1000
+"""AVI and WebM hold no more frames a second. A source's header may claim any rate."""
+_MOST_EMPTY_SLOTS = 50000
+"""FFmpeg fills no more than 60,000 of an AVI's slots at once."""
 _TINT = (255, 0, 255)
 
 
@@ -48,6 +53,12 @@ def check_video_suffix(path: Path) -> None:
         raise JaxbgError(f"{path}: a video's name must end in one of {', '.join(_ENCODERS)}")
 
 
+def _rate(fps: float) -> Fraction:
+    if fps < 1:
+        return 1 / Fraction(1 / fps).limit_denominator(1001)
+    return Fraction(min(fps, _FASTEST_RATE)).limit_denominator(1001)
+
+
 class Encoder:
     """Encodes pictures as a muxer's video stream, in the format that its suffix names."""
 
@@ -56,9 +67,10 @@ class Encoder:
     ) -> None:
         suffix = muxer.path.suffix.lower()
         codec, layout, options = _ENCODERS[suffix]
-        rate = Fraction(fps).limit_denominator(1001)
+        rate, self._is_avi = _rate(fps), suffix == ".avi"
+        ticks = _COARSE_TICKS_PER_SECOND.get(suffix, _TICKS_PER_SECOND)
         # AVI has one slot for each tick of its clock, so its clock must be the frame rate.
-        self._time_base = 1 / rate if suffix == ".avi" else Fraction(1, _TICKS_PER_SECOND)
+        self._time_base = 1 / rate if self._is_avi else Fraction(1, ticks)
         stream = muxer.container.add_stream(codec, rate, options)
         assert isinstance(stream, av.VideoStream)
         # Players want 4:2:0 video, whose sides are even.
@@ -75,9 +87,18 @@ class Encoder:
         if height % 2 or width % 2:
             picture = np.pad(picture, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
         frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
-        self._tick = max(self._tick + 1, round(time / self._time_base))
+        previous, self._tick = self._tick, max(self._tick + 1, round(time / self._time_base))
+        if self._is_avi:
+            slots = range(previous + _MOST_EMPTY_SLOTS, self._tick, _MOST_EMPTY_SLOTS)
+            self._muxer.write(map(self._empty_slot, slots))
         frame.pts, frame.time_base = self._tick, self._time_base
         self._muxer.write(self._stream.encode(frame))
+
+    def _empty_slot(self, tick: int) -> av.Packet:
+        packet: av.Packet = av.Packet(0)
+        packet.stream, packet.time_base = self._stream, self._time_base
+        packet.pts = packet.dts = tick
+        return packet
 
     def flush(self) -> None:
         self._muxer.write(self._stream.encode(None))

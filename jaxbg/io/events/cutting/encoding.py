@@ -13,7 +13,7 @@ from jaxbg.io.events.boxes import Box
 from jaxbg.io.events.cutting.backlog import Shot
 from jaxbg.io.reading.packets import LONGEST_DECODING_DELAY, VideoPacket
 from jaxbg.io.reading.recording import ROUNDING_SECONDS
-from jaxbg.io.reading.video import Renderer
+from jaxbg.io.reading.rendering import Renderer
 from jaxbg.io.writing.muxer import Muxer
 from jaxbg.io.writing.video import Encoder
 
@@ -39,7 +39,7 @@ class EncodedVideo:
     def __init__(self, muxer: Muxer, first: Shot, origin: float) -> None:
         aspect = first.packets.video_coding.upright_aspect if first.packets else None
         self._encoder = Encoder(muxer, first.at.source.fps, first.size, aspect)
-        self._origin, self._renderer = origin, Renderer()
+        self._origin, self._renderer = origin, Renderer(first.at.source.name)
         self._decoder: Any = None
         self._in_decoder: dict[int, VideoPacket] = {}
         self._shots: deque[Shot] = deque()
