@@ -1,5 +1,6 @@
 """A video file's packets in stored order, with a mark wherever some are missing."""
 
+import contextlib
 import enum
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -27,6 +28,12 @@ class Hole(enum.Enum):
     UNCOUNTED = enum.auto()
 
 
+def demux(container: InputContainer) -> Iterator[av.Packet]:
+    # At the end of a file, PyAV trips over any stream that first appeared part-way through it.
+    with contextlib.suppress(IndexError):
+        yield from container.demux()
+
+
 class Demuxer:
     """Gives the video's packets from its first key frame on, and puts the others on a tape."""
 
@@ -48,15 +55,18 @@ class Demuxer:
         place, has_begun = 0, False
         may_be_blank = self._stream.codec_context.codec.canonical_name not in _NEVER_BLANK
         first_key = min((at for at, _, is_key in self._index.values() if is_key), default=0)
+        # A file without an index gets one of the packets that were read to probe it.
+        last = max((stamp for _, stamp, _ in self._index.values()), default=-1)
+        is_indexed = 0 < self._stream.frames <= last + 1
         try:
             for packet in self._video():
                 if packet.pos is not None or len(held) >= _MOST_HELD:
-                    stated = self._index.get(packet.pos or 0)
+                    stated = self._index.get((packet.pos, packet.size))
                     is_hole = self._signs.is_hole([each.data for each in held], packet)
                     if stated and stated[0] - first_key > place:
                         yield Hole.COUNTED
                         place, has_begun = stated[0] - first_key, True
-                    elif is_hole and not stated:
+                    elif is_hole and not (stated and is_indexed):
                         yield Hole.UNCOUNTED
                         if self._signs.is_fatal:
                             return
@@ -85,7 +95,7 @@ class Demuxer:
             yield from held
 
     def _video(self) -> Iterator[av.Packet]:
-        for packet in self._container.demux():
+        for packet in demux(self._container):
             if self._index:
                 self._restore_time(packet)
             stamp = packet.dts if packet.pts is None else packet.pts
@@ -98,11 +108,15 @@ class Demuxer:
             elif packet.size:
                 yield packet
 
-    def _avi_index(self) -> dict[int, tuple[int, int, bool]]:
-        """By where a frame is stored: its place, its timestamp and whether it is a key frame."""
+    def _avi_index(self) -> dict[tuple[int | None, int], tuple[int, int, bool]]:
+        """By where a frame is stored, and its size: its place, its timestamp and whether it is a key frame."""
         entries = (entry for entry in self._stream.index_entries if entry.size)
         return {
-            entry.pos + CHUNK_HEADER_BYTES: (place, entry.timestamp, entry.is_keyframe)
+            (entry.pos + CHUNK_HEADER_BYTES, entry.size): (
+                place,
+                entry.timestamp,
+                entry.is_keyframe,
+            )
             for place, entry in enumerate(entries)
         }
 
@@ -111,7 +125,7 @@ class Demuxer:
         if packet.dts is None or not packet.time_base or not self._stream.time_base:
             return
         is_video = packet.stream.index == self._stream.index
-        if is_video and (stated := self._index.get(packet.pos or 0)):
+        if is_video and (stated := self._index.get((packet.pos, packet.size))):
             # An index that is itself damaged runs behind.
             self._avi_delay = max(self._avi_delay, stated[1] - packet.dts)
         delay = round(self._avi_delay * float(self._stream.time_base) / float(packet.time_base))

@@ -30,7 +30,7 @@ def starts_blank(packet: av.Packet) -> bool:
 
 
 class Signs:
-    """Finds the holes in one format. This base finds none, for those whose index places frames."""
+    """Finds the holes in one format. This base finds none, and leaves them to the decoder."""
 
     is_fatal = False
     """Whether nothing after a hole can be placed."""
@@ -103,15 +103,17 @@ class _Matroska(Signs):
 class _Avi(Signs):
     """The demuxer hunts for the next chunk, so what it passes over must be whole chunks."""
 
-    _end: int | None = None
+    _end = 0
     _is_broken = False
 
     def note(self, packet: av.Packet) -> None:
         # A parser may split a chunk of sound into packets, which then have no place of their own.
         if packet.pos is None or packet.stream.index != self._stream.index:
             return
-        if self._end is not None and self._path:
-            self._is_broken |= not _are_chunks(self._path, self._end, packet.pos - CHUNK_HEADER_BYTES)
+        if self._path:
+            self._is_broken |= not _are_chunks(
+                self._path, self._end, packet.pos - CHUNK_HEADER_BYTES
+            )
         self._end = packet.pos + packet.size + packet.size % 2
 
     def is_hole(self, held: Sequence[av.Packet], packet: av.Packet | None) -> bool:
@@ -139,8 +141,15 @@ def _are_chunks(path: Path, start: int, stop: int) -> bool:
 class _Mpeg(Signs):
     """A program stream may be padded with zeros, so its clock must jump as well."""
 
+    _was_hole = False
+
     def is_hole(self, held: Sequence[av.Packet], packet: av.Packet | None) -> bool:
-        return self._jump(held, packet) > 0 and self._is_blank(_SHORT_BLANK, held, packet)
+        was_hole = self._was_hole
+        self._was_hole = any(map(_has_stray_zeros, held)) or (
+            self._jump(held, packet) > 0 and self._is_blank(_SHORT_BLANK, held, packet)
+        )
+        # The first timestamp after a hole may be given to the wrong frame.
+        return was_hole or self._was_hole
 
     def _jump(self, held: Sequence[av.Packet], packet: av.Packet | None) -> float:
         """The seconds that no frame fills."""
@@ -167,12 +176,34 @@ class _Transport(_Mpeg):
         return packet is not None and self._is_blank(_BLANK, held, packet)
 
 
-class _AnnexB(Signs):
-    """In raw H.264 and HEVC, only a start code may follow a run of zeros."""
+class _Raw(Signs):
+    def is_hole(self, held: Sequence[av.Packet], packet: av.Packet | None) -> bool:
+        return any(map(_has_stray_zeros, held))
+
+
+def _has_stray_zeros(packet: av.Packet) -> bool:
+    """In MPEG video, H.264 and HEVC, only a start code may follow a run of zeros."""
+    return bytes(packet).partition(_BLANK)[2].lstrip(b"\0")[:1] not in (b"", b"\1")
+
+
+class _Mp4(Signs):
+    """The demuxer takes a blank where a fragment should start for the end of the file."""
 
     def is_hole(self, held: Sequence[av.Packet], packet: av.Packet | None) -> bool:
-        after = (bytes(each).partition(_BLANK)[2].lstrip(b"\0") for each in held)
-        return any(rest[:1] not in (b"", b"\1") for rest in after)
+        if packet is not None or not self._path:
+            return False
+        with self._path.open("rb") as file:
+            start, is_fragmented = 0, False
+            while any((header := file.read(16))[:8]):
+                size = int.from_bytes(header[:4])
+                size = int.from_bytes(header[8:]) if size == 1 else size
+                is_fragmented |= header[4:8] == b"moof"
+                if size < 8 or size > self._path.stat().st_size:
+                    return False
+                start += size
+                file.seek(start)
+            rest = iter(lambda: file.read(_READ_BYTES), b"")
+            return is_fragmented and any(part.strip(b"\0") for part in rest)
 
 
 class _Gif(Signs):
@@ -211,10 +242,11 @@ def signs_for(container: InputContainer, fps: float) -> Signs:
     kinds = {
         "matroska,webm": _Matroska,
         "avi": _Avi,
+        "mov,mp4,m4a,3gp,3g2,mj2": _Mp4,
         "mpeg": _Mpeg,
         "mpegts": _Transport,
-        "h264": _AnnexB,
-        "hevc": _AnnexB,
+        "h264": _Raw,
+        "hevc": _Raw,
         "gif": _Gif,
     }
     return kinds.get(container.format.name, Signs)(container, fps)

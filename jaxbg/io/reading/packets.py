@@ -81,7 +81,7 @@ class VideoCoding(Coding):
 
     def add_to(self, container: OutputContainer) -> Any:
         stream = super().add_to(container)
-        stream.width, stream.height = self._size
+        stream.codec_context.width, stream.codec_context.height = self._size
         stream.codec_context.sample_aspect_ratio = self._aspect  # It may be the container's alone.
         return stream
 

@@ -58,9 +58,9 @@ class VideoFile(Source):
     def __init__(self, name: str, container: InputContainer, fps: float | None = None) -> None:
         self._container = container
         self._stream = container.streams.video[0]
-        self._stream.thread_type = "AUTO"
+        self._stream.codec_context.thread_type = "AUTO"
         # Threads cost the decoder extra work, and the detector wants the other cores.
-        self._stream.thread_count = min(max((os.cpu_count() or 1) // 2, 1), 8)
+        self._stream.codec_context.thread_count = min(max((os.cpu_count() or 1) // 2, 1), 8)
         self._time_base = float(self._stream.time_base or 0)
         self._origin = self._stream.start_time or 0
         kind, flags = container.format.name, av.format.Flags(container.format.flags)
@@ -118,9 +118,11 @@ class VideoFile(Source):
     ) -> tuple[int, bool]:
         """How many frames are lost, from the packets or else the clock, and whether that is sure."""
         is_counted = Hole.UNCOUNTED not in holes
+        if self._container.format.name == "avi" or self._is_raw:  # Their clocks count packets.
+            return max(counted, 0), is_counted and not self._is_raw
         # A broadcast stream may store a frame as two packets.
         if steps is None or (is_counted and not (self._is_broadcast and is_steady)):
-            return max(counted, 0), is_counted and not (self._is_raw or self._is_broadcast)
+            return max(counted, 0), is_counted and not self._is_broadcast
         return max(round(steps) - 1, 0), is_steady and abs(steps - round(steps)) < 0.25
 
     def _seconds(self, timestamp: int) -> float:
@@ -129,7 +131,9 @@ class VideoFile(Source):
     @property
     def _has_true_stamps(self) -> bool:
         # AVI stores no presentation times, and with B-frames the guessed ones are wrong.
-        is_guessed = self._container.format.name == "avi" and self._stream.has_b_frames
+        is_guessed = (
+            self._container.format.name == "avi" and self._stream.codec_context.has_b_frames
+        )
         return not (is_guessed or self._given_fps)
 
     def _skip_to(

@@ -74,8 +74,8 @@ class Encoder:
         stream = muxer.container.add_stream(codec, rate, options)
         assert isinstance(stream, av.VideoStream)
         # Players want 4:2:0 video, whose sides are even.
-        stream.width, stream.height = (side + side % 2 for side in size)
-        stream.pix_fmt = layout
+        stream.codec_context.width, stream.codec_context.height = (side + side % 2 for side in size)
+        stream.codec_context.pix_fmt = layout
         stream.codec_context.time_base = self._time_base
         if aspect:
             stream.codec_context.sample_aspect_ratio = aspect

@@ -107,6 +107,21 @@ def test_transport_streams_laid_end_to_end_are_sound(tmp_path):
 def test_a_variable_rate_is_numbered_right_or_said_not_to_be(name, tmp_path):
     path = write(tmp_path, name, times=np.cumsum([0, *[0.04, 0.04, 0.4] * LENGTH])[:LENGTH])
     whole, _ = read(path)
-    frames, reported = read(blank(path, 0.3, 0.4))
+    frames, reported = read(blank(path, 0.15, 0.25))
     check(frames, reported, whole)
     assert (LENGTH - 1 in reported) == name.endswith(("mkv", "ts"))
+
+
+def test_an_avi_without_an_index_says_that_numbers_may_be_wrong(tmp_path):
+    path = write(tmp_path, "mpeg4.avi")
+    path.write_bytes(path.read_bytes().rpartition(b"idx1")[0])
+    whole, _ = read(path)
+    check(*read(blank(path)), whole)
+
+
+def test_a_blank_between_the_fragments_of_an_mp4_is_reported(tmp_path):
+    path = write(tmp_path, "h264.mp4", muxing={"movflags": "frag_keyframe+delay_moov"})
+    whole, _ = read(path)
+    data = path.read_bytes()
+    start = (data.index(b"moof", len(data) // 2) - 4.5) / len(data)
+    check(*read(blank(path, start, start + 0.05)), whole)

@@ -62,6 +62,8 @@ def test_ycgco_does_not_stop_the_other_inputs(tmp_path):
 
 @pytest.mark.parametrize("name", ["a.avi", "a.mkv", "a.mov"])
 def test_badly_encoded_tags_do_not_stop_a_file(name, tmp_path):
-    path = write_video(tmp_path / name, FRAMES, "mjpeg", "yuvj420p", metadata={"title": "cafe du nord"})
+    path = write_video(
+        tmp_path / name, FRAMES, "mjpeg", "yuvj420p", metadata={"title": "cafe du nord"}
+    )
     path.write_bytes(path.read_bytes().replace(b"cafe du", b"caf\xe9 du"))
     assert len(list(read_frames(path))) == len(FRAMES)
