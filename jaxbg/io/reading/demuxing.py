@@ -13,7 +13,7 @@ from jaxbg.io.reading.packets import Tape
 
 _MOST_HELD = 1024
 # No packet of these starts with many zeros, but their decoders may not complain.
-_NEVER_BLANK = {"h264", "hevc", "vp8", "vp9", "av1", "mpeg4", "mpeg2video", "mjpeg", "ffv1"}
+_NEVER_BLANK = {"h264", "hevc", "vp8", "vp9", "av1", "mpeg4", "mpeg2video", "mjpeg"}
 
 
 class Placed(NamedTuple):
@@ -109,7 +109,7 @@ class Demuxer:
                 yield packet
 
     def _avi_index(self) -> dict[tuple[int | None, int], tuple[int, int, bool]]:
-        """By where a frame is stored, and its size: its place, its timestamp and whether it is a key frame."""
+        """From a frame's offset and size to its place, timestamp and whether it is a key frame."""
         entries = (entry for entry in self._stream.index_entries if entry.size)
         return {
             (entry.pos + CHUNK_HEADER_BYTES, entry.size): (

@@ -26,7 +26,7 @@ def ends_blank(packet: av.Packet) -> bool:
 
 
 def starts_blank(packet: av.Packet) -> bool:
-    return not any(memoryview(packet)[: len(_SHORT_BLANK)])
+    return packet.size >= 4 and not any(memoryview(packet)[: len(_SHORT_BLANK)])
 
 
 class Signs:
@@ -142,6 +142,7 @@ class _Mpeg(Signs):
     """A program stream may be padded with zeros, so its clock must jump as well."""
 
     _was_hole = False
+    _searched = 0
 
     def is_hole(self, held: Sequence[av.Packet], packet: av.Packet | None) -> bool:
         was_hole = self._was_hole
@@ -160,8 +161,9 @@ class _Mpeg(Signs):
         return jump * float(self._stream.time_base or 0) if jump > 0.6 * self._interval else 0.0
 
     def _is_blank(self, blank: bytes, held: Sequence[av.Packet], packet: av.Packet | None) -> bool:
-        start = held[0].pos or 0 if held else 0
-        return self._holds(blank, start, None if packet is None else packet.pos)
+        start = max(held[0].pos or 0 if held else 0, self._searched)
+        self._searched = start if packet is None or packet.pos is None else packet.pos
+        return self._holds(blank, start, None if packet is None else self._searched)
 
 
 class _Transport(_Mpeg):

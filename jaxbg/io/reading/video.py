@@ -96,6 +96,8 @@ class VideoFile(Source):
                     continue
                 if holes:
                     lost, is_exact = self._count_lost(holes, item.place - number, steps, is_steady)
+                    if Hole.UNCOUNTED in holes and time < 0 and not lost:  # The clock starts late.
+                        is_exact = False
                     on_damage(self._error("damaged", number, time, _span(number, lost, is_exact)))
                     holes.clear()
                 elif steps is not None:
@@ -116,7 +118,7 @@ class VideoFile(Source):
     def _count_lost(
         self, holes: set[Hole], counted: int, steps: float | None, is_steady: bool
     ) -> tuple[int, bool]:
-        """How many frames are lost, from the packets or else the clock, and whether that is sure."""
+        """How many frames are lost, by the packets or else the clock, and whether that is sure."""
         is_counted = Hole.UNCOUNTED not in holes
         if self._container.format.name == "avi" or self._is_raw:  # Their clocks count packets.
             return max(counted, 0), is_counted and not self._is_raw

@@ -19,6 +19,8 @@ _IN_MP4 = _IN_BROWSERS | {"opus", "ac3", "eac3", "alac"}
 _LOWEST_MP3_RATE = 16000
 _AAC_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)
 _AAC_LEAD_IN = 1024
+# The coder that PyAV 19 picks by default can hang on sound that follows silence.
+_AAC_OPTIONS = {"aac_coder": "twoloop"}
 _MOST_SECONDS_OUT_OF_STEP = 0.05
 
 _log = logging.getLogger(__name__)
@@ -92,7 +94,9 @@ class ConvertedSound(Sound):
         self._rate = coding.rate if coding.rate in _AAC_RATES else _AAC_RATES[-1]
         self._channels = min(coding.channels, 2)
         self._layout = "mono" if self._channels == 1 else "stereo"
-        self._stream = muxer.container.add_stream("aac", self._rate, layout=self._layout)
+        self._stream = muxer.container.add_stream(
+            "aac", self._rate, _AAC_OPTIONS, layout=self._layout
+        )
         self._decoder: tuple[SoundCoding, Any] | None = None
         self._resampler: tuple[object, av.AudioResampler] | None = None
         # The encoder's lead-in must not come before time 0, or the file would overstate its length.
