@@ -20,6 +20,7 @@ VIDEOS = {
     ".avi": ("mpeg4", "yuv420p", {"g": "8", "qmax": "3"}),
     ".mpg": ("mpeg2video", "yuv420p", {"g": "8", "qmax": "3"}),
     ".asf": ("wmv2", "yuv420p", {"g": "8", "qmax": "3"}),
+    ".flv": H264,
     ".gif": ("gif", "rgb8", {}),
 }
 

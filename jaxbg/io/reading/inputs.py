@@ -55,7 +55,7 @@ class Input(NamedTuple):
         from jaxbg.io.reading.video import VideoFile, open_video
 
         # The prefix stops FFmpeg from reading a name such as "12:30.mp4" as a protocol.
-        return VideoFile(self.name, open_video(f"file:{path}", self.name))
+        return VideoFile(self.name, open_video(f"file:{path}", self.name), fps=fps)
 
 
 def find_inputs(names: Iterable[str | os.PathLike[str] | Input]) -> list[Input]:

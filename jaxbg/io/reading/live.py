@@ -18,10 +18,12 @@ from jaxbg._base.errors import JaxbgError
 from jaxbg._base.prefetch import prefetch
 from jaxbg.io.reading import hls
 from jaxbg.io.reading.connections import TIMEOUT_SECONDS, Connection, connect
+from jaxbg.io.reading.demuxing import demux
 from jaxbg.io.reading.packets import Tape
+from jaxbg.io.reading.rendering import Renderer
 from jaxbg.io.reading.source import OnDamage, Picture, Pictures, Source
 from jaxbg.io.reading.urls import shown
-from jaxbg.io.reading.video import Renderer, VideoFile, frame_rate, reason
+from jaxbg.io.reading.video import VideoFile, frame_rate, reason
 
 BACKLOG_SECONDS = 0.2
 """How much video may wait for the reader before the oldest frame is dropped."""
@@ -51,13 +53,13 @@ def open_url(
     reconnect = partial(connect, address, stop, verify_tls)
     connection = reconnect()
     if connection.is_finite:
-        return RemoteVideo(shown(address), connection)
+        return RemoteVideo(shown(address), connection, fps)
     return Camera(shown(address), connection, reconnect, stop, fps)
 
 
 class RemoteVideo(VideoFile):
-    def __init__(self, name: str, connection: Connection) -> None:
-        super().__init__(name, connection.container)
+    def __init__(self, name: str, connection: Connection, fps: float | None) -> None:
+        super().__init__(name, connection.container, fps=fps)
         self._hang_up = connection.hang_up
 
     def pictures(self, start: float, on_damage: OnDamage) -> Pictures:
@@ -206,7 +208,7 @@ class Camera(Source):
         heard = time.monotonic()
         while not self._closed.is_set():
             try:
-                for packet in container.demux():
+                for packet in demux(container):
                     yield packet
                     heard = time.monotonic()
                 return
