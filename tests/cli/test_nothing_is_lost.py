@@ -79,7 +79,9 @@ def test_a_folder_of_sound_and_damaged_files(
 
     def add(_, frame, mask):
         assert frame.at.number == number_in(frame.pixels), frame.at.source.name
-        assert frame.at.time == pytest.approx(frame.at.number / 25, abs=0.011)
+        # FFmpeg itself may stamp a program stream's frames one frame late.
+        slack = 0.041 if frame.at.source.name.endswith(".mpg") else 0.001
+        assert frame.at.time == pytest.approx(frame.at.number / 25, abs=slack)
         processed[frame.at.source.name].append(frame.at.number)
 
     monkeypatch.setattr(Outputs, "add", add)

@@ -186,7 +186,7 @@ class _Flv(_Mpeg):
         return self._jump(held, packet) > 0 and self._is_blank(_BLANK, held, packet)
 
 
-class _Asf(Signs):
+class _Asf(_Mpeg):
     """The file is made of packets of one size, which end in padding but never start with it."""
 
     def __init__(self, container: InputContainer, fps: float) -> None:
@@ -206,9 +206,17 @@ class _Asf(Signs):
         if not (self._path and self._size):
             return False
         stop = self._end if packet is None else packet.pos or 0
-        starts = range(self._searched, stop, self._size)
-        self._searched += len(starts) * self._size
-        return any(self._holds(_SHORT_BLANK, start, start + len(_SHORT_BLANK)) for start in starts)
+        if packet is not None and self._jump(held, packet):
+            # A frame that spans a hole has the place from before it, and the time from after it.
+            stop += sum(each.size for each in (*held, packet)) + 2 * self._size
+        was_hole, self._was_hole = self._was_hole, False
+        while self._searched < self._end:
+            is_blank = self._holds(_SHORT_BLANK, self._searched, self._searched + len(_SHORT_BLANK))
+            if self._searched >= stop and not (is_blank and self._was_hole):
+                break
+            self._was_hole |= is_blank
+            self._searched += self._size
+        return was_hole or self._was_hole
 
 
 class _Raw(Signs):
