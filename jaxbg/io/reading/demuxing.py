@@ -103,7 +103,7 @@ class Demuxer:
                 end = float((stamp + (packet.duration or 0)) * packet.time_base)
                 self._seconds = max(self._seconds, end)
             self._signs.note(packet)
-            if packet.stream.index != self._stream.index:
+            if packet.stream_index != self._stream.index:
                 self._tape.add_other(packet)
             elif packet.size:
                 yield packet
@@ -124,7 +124,7 @@ class Demuxer:
         """FFmpeg times an AVI by counting the packets that it finds, which a hole upsets."""
         if packet.dts is None or not packet.time_base or not self._stream.time_base:
             return
-        is_video = packet.stream.index == self._stream.index
+        is_video = packet.stream_index == self._stream.index
         if is_video and (stated := self._index.get((packet.pos, packet.size))):
             # An index that is itself damaged runs behind.
             self._avi_delay = max(self._avi_delay, stated[1] - packet.dts)

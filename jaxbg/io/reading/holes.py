@@ -111,7 +111,7 @@ class _Avi(Signs):
 
     def note(self, packet: av.Packet) -> None:
         # A parser may split a chunk of sound into packets, which then have no place of their own.
-        if packet.pos is None or packet.stream.index != self._stream.index:
+        if packet.pos is None or packet.stream_index != self._stream.index:
             return
         if self._path:
             self._is_broken |= not _are_chunks(
