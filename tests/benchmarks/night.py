@@ -91,7 +91,7 @@ def film(path, size, fps, seconds, crossings, random):
     grain = NOISE_LEVELS * random.standard_normal(by_lamp.size * 40, np.float32)
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", fps, {"preset": "veryfast", "crf": "23"})
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
         for number in range(fps * seconds):
             time = number / fps
             is_infrared = time >= seconds / 2

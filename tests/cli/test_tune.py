@@ -60,7 +60,7 @@ def test_tuning_for_objects_reports_and_finds_them(capsys):
 
 def test_a_map_goes_beside_the_file_and_fits_one_size(capsys):
     assert main([*TUNE, "clip", "--settings", "threshold.level", "--threshold-map"]) == 0
-    assert Path("tuned.npz").exists()
+    assert Path("tuned.maps.npz").exists()
     assert f_measure("tuned.json", capsys) > 0.9
     assert main(["evaluate", "clip", "--model", "tuned.json", "--scale", "0.5"]) == 1
     assert "threshold.level" in capsys.readouterr().err

@@ -27,8 +27,8 @@ def write_video(path, frames, codec="ffv1", layout="bgr0", fps=10, times=None, *
     formats = {(2, 1): "gray", (2, 2): "gray16le", (3, 1): "rgb24", (3, 2): "rgb48le"}
     with av.open(f"file:{path}", "w", container_options=how.get("muxing", {})) as container:
         stream = container.add_stream(codec, fps, how.get("options", {}))
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = layout
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
+        stream.codec_context.pix_fmt = layout
         if "rotation" in how:
             stream.set_display_rotation(how["rotation"])
         if "matrix" in how:
@@ -51,11 +51,17 @@ def write_video(path, frames, codec="ffv1", layout="bgr0", fps=10, times=None, *
 
 
 def _write_beeps(container, stream, seconds):
-    for start in range(0, round(seconds * stream.rate), stream.rate // 50):
-        times = (start + np.arange(stream.rate // 50)) / stream.rate
+    for start in range(
+        0, round(seconds * stream.codec_context.rate), stream.codec_context.rate // 50
+    ):
+        times = (start + np.arange(stream.codec_context.rate // 50)) / stream.codec_context.rate
         samples = 0.8 * np.sin(2 * np.pi * 1000 * times) * (times % 1 < 0.1)
         frame = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), "flt", "mono")
-        frame.rate, frame.pts, frame.time_base = stream.rate, start, Fraction(1, stream.rate)
+        frame.rate, frame.pts, frame.time_base = (
+            stream.codec_context.rate,
+            start,
+            Fraction(1, stream.codec_context.rate),
+        )
         container.mux(stream.encode(frame))
     container.mux(stream.encode(None))
 

@@ -149,7 +149,9 @@ class Tape:
         self._time_base = float(self._stream.time_base or 0)
         self._sound_shift = zero - (self._stream.start_time or 0) * self._time_base
         sounds = container.streams.audio
-        usable = [s for s in sounds if s.codec_context and s.sample_rate and s.channels]
+        usable = [
+            s for s in sounds if (own := s.codec_context) and own.sample_rate and own.channels
+        ]
         self._lacks_sound_decoder = bool(sounds) and not usable
         self._sound_stream = usable[0] if usable else None
         self._sound_coding = SoundCoding(usable[0]) if usable else None

@@ -229,7 +229,7 @@ def test_video_is_encoded_for_mp4_or_for_browsers(codec, layout, copied, tmp_pat
     assert numbers(path) == list(range(35, 73))
     assert codecs(path) == ["h264", "aac"]
     with av.open(path) as container:
-        assert container.streams.video[0].pix_fmt == "yuv420p"
+        assert container.streams.video[0].codec_context.pix_fmt == "yuv420p"
 
 
 def test_video_that_browsers_play_is_copied_for_them(tmp_path):
