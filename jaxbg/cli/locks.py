@@ -14,8 +14,10 @@ _LOCK = ".jaxbg.lock"
 
 
 def is_taken(path: Path) -> bool:
-    """Whether there is a file, or a folder with anything in it."""
-    return path.is_file() or (path.is_dir() and any(x.name != _LOCK for x in path.iterdir()))
+    """Whether there is a file, or a folder with files in it. One output may lie within another."""
+    if path.is_dir():
+        return any(map(is_taken, path.iterdir()))
+    return path.is_file() and not path.name.endswith(_LOCK)
 
 
 @contextlib.contextmanager

@@ -106,13 +106,15 @@ class Watch:
                 yield frame.pixels
 
         chunk = 1 if self._is_live else None
+        is_first = self._stream is None
         self._stream = stream(self.detector, pixels(), state, self._learn, chunk)
-        saved_at, has_results = time.monotonic(), False
+        saved_at, is_worth_saving = time.monotonic(), False
         try:
             for found in self._stream:
-                has_results, mask = True, np.asarray(found.mask)
+                # A few thumbnails of another size must not replace the saved background.
+                is_worth_saving, mask = is_first or bool(found.ready), np.asarray(found.mask)
                 yield awaiting_masks.popleft(), mask if inside is None else mask & inside
-                if time.monotonic() - saved_at >= self.save_every:
+                if is_worth_saving and time.monotonic() - saved_at >= self.save_every:
                     self._save()
                     saved_at = time.monotonic()
         except JaxbgError as error:
@@ -120,7 +122,7 @@ class Watch:
                 error.locate(awaiting_masks[0].at.source.name)
             raise
         finally:
-            if has_results:
+            if is_worth_saving:
                 self._save()
 
     def _inside(self, first: Frame) -> np.ndarray | None:

@@ -128,3 +128,15 @@ def test_outputs_below_an_input_folder_are_not_read_back(capsys):
         assert detect(".", "-o", "masks", "--clips", "clips", "--overwrite") == 0
         assert "1 file, " in (printed := capsys.readouterr()).out
     assert "masks: passed over" in printed.err
+
+
+def test_outputs_may_lie_within_one_another():
+    inside = ["--events", "out/e.csv", "--clips", "out/clips", "-o", "out/masks"]
+    assert detect("monday.mkv", "--report", "out", *inside) == 0
+    assert not list(Path().rglob("*.lock"))
+
+
+def test_thumbnails_after_the_video_do_not_replace_its_state():
+    write_pictures(Path("thumbnails"), FRAMES[:3, ::2, ::2])
+    assert detect("monday.mkv", "thumbnails", "--join", "--save-state", "s.npz") == 0
+    assert detect("tuesday.mkv", *RESUME) == 0

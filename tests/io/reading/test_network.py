@@ -14,6 +14,7 @@ import trustme
 from cryptography.hazmat.primitives import ciphers, padding
 
 from jaxbg import JaxbgError
+from jaxbg.cli.main import main
 from jaxbg.io import Recording, read_frames
 from jaxbg.io.reading import live
 from jaxbg.io.reading.live import open_url
@@ -252,6 +253,18 @@ def test_https_needs_a_good_certificate(authority, bad_certificate, tmp_path):
             next(read_frames(f"{site.url}/a.mp4"))
         assert not site.requests
         assert_read_as_a_file(f"{site.url}/a.mp4", path, verify_tls=False)
+
+
+def test_the_command_names_its_option_for_a_self_signed_certificate(
+    bad_certificate, tmp_path, capsys
+):
+    video(tmp_path / "a.mp4", length=5)
+    with website(tmp_path, certificate=bad_certificate) as site:
+        command = ["regions", f"{site.url}/a.mp4?p=secret", "-o", str(tmp_path / "grid.png")]
+        assert main(command) == 1
+        assert "--insecure" in (message := capsys.readouterr().err)
+        assert "secret" not in message
+        assert main([*command, "--insecure"]) == 0
 
 
 def test_hls_segments_need_a_good_certificate(bad_certificate, stream, tmp_path, capfd):
