@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from tqdm import tqdm
@@ -21,7 +21,6 @@ from jaxbg.io.events.hooks import EventHook
 from jaxbg.io.events.rules import EventRules
 from jaxbg.io.events.spans import Event
 from jaxbg.io.reading.recording import Frame, Recording
-from jaxbg.io.report.report import Report
 from jaxbg.io.writing.tables import (
     MOT_SUFFIX,
     TABLE_SUFFIXES,
@@ -31,6 +30,9 @@ from jaxbg.io.writing.tables import (
     existing_columns,
     highest,
 )
+
+if TYPE_CHECKING:
+    from jaxbg.io.report.report import Report
 
 _BOX_COLUMNS = ("file", "frame", "time", *Box._fields, "track")
 
@@ -54,12 +56,12 @@ class EventOutputs(contextlib.ExitStack):
         is_mot = args.boxes and args.boxes.suffix.lower() == MOT_SUFFIX
         self._mot_paths = recording_paths(args.boxes, recordings) if is_mot else {}
         self._box_table = None if is_mot else args.boxes
-        self._report_folder = args.report
+        report_folder = args.report
         if self._adds:
             self._mot_paths = {each: free_name(path) for each, path in self._mot_paths.items()}
-            self._report_folder = args.report and free_name(args.report)
+            report_folder = args.report and free_name(args.report)
         self._box_paths = list(self._mot_paths.values()) or [args.boxes]
-        self._clip_folder = args.clips or (self._report_folder and self._report_folder / "clips")
+        self._clip_folder = args.clips or (report_folder and report_folder / "clips")
         self.paths: list[Path | None] = [args.events, *self._box_paths, args.clips, args.report]
         """Every file and folder that is written."""
 
@@ -69,7 +71,11 @@ class EventOutputs(contextlib.ExitStack):
             self._clips = ClipWriter(self._clip_folder, args.padding, **how)
         rules = EventRules(args.min_area, args.still_area, args.min_length, args.gap)
         self.finder = EventFinder(rules, args.zones, self._first_numbers())
-        self.page = Report(self._report_folder) if self._report_folder else None
+        self.page: Report | None = None
+        if report_folder:
+            from jaxbg.io.report import report  # Other runs need not wait for its template library.
+
+            self.page = report.Report(report_folder)
         self._hook: EventHook | None = None
         if args.on_event is not None:
             self._hook = EventHook(args.on_event, args.on_event_timeout, stop)

@@ -14,11 +14,10 @@ from jaxbg.io.events.motion.judge import Judge, Movement
 from jaxbg.io.events.regions import Region, region_mask
 from jaxbg.io.events.rules import EventRules
 from jaxbg.io.events.spans import Event, Span, View
-from jaxbg.io.reading.recording import Frame
+from jaxbg.io.reading.recording import ROUNDING_SECONDS, Frame
 
 TOO_SMALL = "marks under the least area"
 TOO_SHORT = "events under the least length"
-_ROUNDING_SECONDS = 1e-6
 
 
 class EventFinder:
@@ -58,10 +57,9 @@ class EventFinder:
     @property
     def undecided_since(self) -> float:
         """The earliest time at which an event that is not yet `settled` may start."""
-        unsettled = self.span and self.span not in self.settled
-        return min(
-            self._open_since(), self.span.first.clock if self.span and unsettled else math.inf
-        )
+        if self.span and self.span not in self.settled:
+            return min(self._open_since(), self.span.first.clock)
+        return self._open_since()
 
     def update(self, frame: Frame, boxes: list[Box]) -> Event | None:
         """Take the next frame's boxes, and give the event that is now over, if there is one."""
@@ -89,7 +87,7 @@ class EventFinder:
         if self._open_since() >= span.first.clock:
             self._settle(span)
         quiet_until = min(frame.at.clock, self._open_since() - interval)
-        is_over = quiet_until - span.last.clock > self.rules.gap + _ROUNDING_SECONDS
+        is_over = quiet_until - span.last.clock > self.rules.gap + ROUNDING_SECONDS
         return self._close(span) if is_over else None
 
     def finish(self) -> Event | None:
@@ -114,7 +112,7 @@ class EventFinder:
                 if self._judge and gap < math.inf and self._judge.claimed_since < first.at.clock:
                     break
                 self.span = Span(first.at, first.at, first.box, View(frame or self._frame, []))
-            if first.at.clock - first.interval - self.span.last.clock > gap + _ROUNDING_SECONDS:
+            if first.at.clock - first.interval - self.span.last.clock > gap + ROUNDING_SECONDS:
                 break
             self.span.include(sightings, self._zones)
             if frame:
@@ -123,7 +121,7 @@ class EventFinder:
         del self._waiting[:taken]
 
     def _confirm(self, span: Span) -> None:
-        if not span.number and span.seconds_in_view >= self.rules.min_length - _ROUNDING_SECONDS:
+        if not span.number and span.seconds_in_view >= self.rules.min_length - ROUNDING_SECONDS:
             self.count += 1
             span.number = next(self._event_numbers)
 

@@ -54,7 +54,7 @@ def marked(pixels: np.ndarray, boxes: Sequence[Box]) -> Image.Image:
 
 def _outline(box: Box, scale: float, line: int) -> _Corners:
     """It stands clear of the object, and is large enough to find on a card."""
-    x, y = (box.x + box.width / 2) * scale, (box.y + box.height / 2) * scale
+    x, y = box.centre.real * scale, box.centre.imag * scale
     across, down = (max(side * scale / 2 + 2 * line, 5 * line) for side in (box.width, box.height))
     return x - across, y - down, x + across, y + down
 

@@ -12,7 +12,7 @@ from jaxbg.io.events.motion.cases import TICK, Case, Claim, Doubt
 from jaxbg.io.events.motion.proofs import Proofs
 from jaxbg.io.events.motion.specks import Specks
 from jaxbg.io.events.motion.tracks import Sighting, Track, follow
-from jaxbg.io.reading.recording import Frame
+from jaxbg.io.reading.recording import ROUNDING_SECONDS, Frame
 
 PATIENCE = 10.0
 """A sighting is judged within this many seconds, or five frames if they take longer."""
@@ -62,7 +62,8 @@ class Judge:
         self._pause = max(_PAUSE, 1.5 * (now - before))
         horizon = now - max(PATIENCE, 4.5 * (now - before))
         # While nothing is in view, a picture a second is enough.
-        is_tick = now - self._ticked >= (TICK if self._cases or boxes else 4 * TICK) - 1e-6
+        tick = TICK if self._cases or boxes else 4 * TICK
+        is_tick = now - self._ticked >= tick - ROUNDING_SECONDS
         if is_tick:
             proofs.album.keep(frame, horizon)
 

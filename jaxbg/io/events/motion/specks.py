@@ -52,17 +52,18 @@ class Specks:
             return False
         known, flurry = self._seen.pop(track.number, None), self._flurry(track.seen)
         # Among many flakes, a track may hop from one to the next and so seem slow.
-        is_flake_sized = _is_like(_area(path), flurry)
-        if not (known or is_flake_sized or self._is_quick(path)):
+        area, is_quick = _area(path), self._is_quick(path)
+        is_flake_sized = _is_like(area, flurry)
+        if not (known or is_flake_sized or is_quick):
             return False
         look = self._album.look(path[-1].box, frame, frame)
         is_white = (known and known.is_white) or look.is_white()
         if not (is_white or is_flake_sized):
             return False
         start, end = path[0].box.centre, path[-1].box.centre
-        heading = _unit(end - start) if self._is_quick(path) and _straightness(path) > 0.95 else 0
+        heading = _unit(end - start) if is_quick and _straightness(path) > 0.95 else 0
         self._seen[track.number] = _Speck(
-            path[0].at.clock, start, track, heading, _area(path), is_white, look.is_grey()
+            path[0].at.clock, start, track, heading, area, is_white, look.is_grey()
         )
         if len(self._seen) > _REMEMBERED:
             self._seen.popitem(last=False)

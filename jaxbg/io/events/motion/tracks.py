@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxbg.io.events.boxes import Box
 from jaxbg.io.events.motion.linking import link
-from jaxbg.io.reading.recording import Timestamp
+from jaxbg.io.reading.recording import ROUNDING_SECONDS, Timestamp
 
 # An object that has been seen for a while may be hidden for this long, and keep its track.
 _HIDDEN_SECONDS = 1.0
@@ -79,10 +79,8 @@ class Track:
             self.trail.popleft()
 
     def is_lost(self, clock: float) -> bool:
-        return (
-            clock - self.seen
-            > min(_HIDDEN_SECONDS, (self.count + 1) * self.trail[-1].interval) + 1e-6
-        )
+        patience = min(_HIDDEN_SECONDS, (self.count + 1) * self.trail[-1].interval)
+        return clock - self.seen > patience + ROUNDING_SECONDS
 
 
 def follow(
