@@ -36,6 +36,9 @@ class Page:
     def open(self, folder):
         self.driver.get("about:blank")
         self.driver.get((folder / "index.html").as_uri())
+        # On a busy machine, `get` can return before the page has drawn its cards.
+        drawn = "return document.getElementById('count')?.textContent"
+        WebDriverWait(self.driver, 120, 0.02).until(lambda _: self.run(drawn))
 
     def find(self, selector, index=0):
         return self.driver.find_elements("css selector", selector)[index]
