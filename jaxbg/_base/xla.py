@@ -98,7 +98,7 @@ def fold_slots(visit: Callable[[Tree, Any, Array], Tree], rings: Any, start: Tre
 
 def sum_slots(term: Callable[[Any, Array], Tree], rings: Any) -> Tree:
     """The sum of `term(row, slot)` over the leading axis of `rings`."""
-    if not _on_cpu():
+    if not on_cpu():
         # A loop would launch a kernel for every slot.
         return jax.tree.map(lambda each: each.sum(0), jax.vmap(term)(rings, _slots(rings)))
     shapes = jax.eval_shape(lambda: term(*jax.tree.map(lambda x: x[0], (rings, _slots(rings)))))
@@ -117,7 +117,7 @@ def in_place(write: Function) -> Function:
         def turn(_: Any, carried: Any) -> Any:
             return write(slot, due, *carried, *rest)
 
-        if not _on_cpu():
+        if not on_cpu():
             return turn(0, (ring, count))
         # A loop of one turn or none skips a ring that is not due. `cond` would copy it.
         return lax.fori_loop(0, due.astype(jnp.int32), turn, (ring, count))
@@ -149,5 +149,5 @@ def _slots(rings: Any) -> Array:
     return jnp.arange(len(jax.tree.leaves(rings)[0]), dtype=jnp.int32)
 
 
-def _on_cpu() -> bool:
+def on_cpu() -> bool:
     return jax.default_backend() == "cpu"

@@ -46,7 +46,7 @@ def fit(detector: Detector, frames: Iterable[Any]) -> State:
             start = _opening(learner, frames)
             start = start._replace(model=_batch_estimate(learner, start, frames))
             learner = learner.replace(model=_Frozen(detector.model))
-    results = stream(learner, frames, start)
+    results = stream(learner, frames, start, scores=False)
     deque(results, maxlen=0)
     state = results.state
     if state is None:

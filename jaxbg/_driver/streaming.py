@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -12,11 +13,13 @@ from jax import Array, lax
 
 from jaxbg._base import frames as pictures
 from jaxbg._base.errors import JaxbgError
-from jaxbg._base.xla import aligned_zeros, compiled, owned
+from jaxbg._base.xla import aligned_zeros, compiled, on_cpu, owned
 from jaxbg._driver.detector import Detection, Detector, Draft, State, advance, init, report
 
 # Enough to hide the cost of a call, and few enough for a chunk's results to stay in the cache.
 _CHUNK_PIXELS = 650_000
+# An accelerator has no such cache, and each call costs it more.
+_ACCELERATOR_CHUNK_PIXELS = 16_000_000
 _LONGEST_CHUNK = 32
 # Each call gets its working memory anew, which for large planes costs as much as a frame does.
 _SHORTEST_AT_FULL_SIZE = 4
@@ -32,12 +35,16 @@ class Stream(Iterator[Detection]):
         state: State | None,
         learn: Any,
         chunk: int | None,
+        scores: bool,
     ) -> None:
         if chunk is not None and chunk < 1:
             raise JaxbgError(f"chunk must be at least 1, not {chunk}")
-        self._detector = detector
+        self._detector, self._scores = detector, scores
+        # An accelerator works on one chunk while the next is read. A live source cannot wait so.
+        self._ahead = 0 if chunk or on_cpu() else 1
+        chunks = _chunks(detector, frames, chunk, 1 + self._ahead)
         self._state = _copy(state)
-        results = self._results(_chunks(detector, frames, chunk), jnp.asarray(owned(learn, bool)))
+        results = self._results(chunks, jnp.asarray(owned(learn, bool)))
         # The first results of a delayed detector describe frames from before this stream.
         self._aligned = itertools.islice(results, detector.delay, None)
 
@@ -48,7 +55,7 @@ class Stream(Iterator[Detection]):
     def state(self) -> State | None:
         """A copy of the state after all the frames read so far: `state.count` of them.
 
-        Frames are read a chunk ahead of the results. It is None until there has been a frame.
+        Frames are read ahead of the results. It is None until there has been a frame.
         """
         return _copy(self._state)
 
@@ -56,19 +63,36 @@ class Stream(Iterator[Detection]):
         self, chunks: Iterator[tuple[np.ndarray, int]], learn: Array
     ) -> Iterator[Detection]:
         last = None
+        pending: deque[tuple[Detection, int]] = deque()
+
+        def rest() -> Iterator[Detection]:
+            while pending:
+                yield from _split(*pending.popleft())
+            if last is not None:
+                yield from self._flush(last, length, learn)
+
         try:
             for last, length in chunks:
-                if self._state is None:
-                    self._state = init(self._detector, last[0])
-                self._state, found = _scan_chunk(self._detector, self._state, last, length, learn)
-                yield from _split(found, length)
+                state = init(self._detector, last[0]) if self._state is None else self._state
+                self._state, found = self._scanned(state, last, length, learn)
+                pending.append((found, length))
+                # A short chunk is the first or the last, and its results are wanted at once.
+                while len(pending) > self._ahead * (length == len(last)):
+                    yield from _split(*pending.popleft())
         except Exception:
             # A source that breaks still gets a result for every frame that it gave.
-            if last is not None and self._has_state():
-                yield from self._flush(last, length, learn)
+            if self._has_state():
+                yield from rest()
             raise
-        if last is not None:
-            yield from self._flush(last, length, learn)
+        yield from rest()
+
+    def _scanned(
+        self, state: State, frames: np.ndarray, length: int, learn: Array
+    ) -> tuple[State, Detection]:
+        state, found = _scan_chunk(
+            self._detector, state, frames, length, learn, scores=self._scores
+        )
+        return state, jax.copy_to_host_async(found)
 
     def _has_state(self) -> bool:
         return self._state is not None and not self._state.count.is_deleted()
@@ -80,7 +104,7 @@ class Stream(Iterator[Detection]):
         state, repeats = _copy(self._state), np.repeat(last[length - 1 : length], len(last), 0)
         for done in range(0, self._detector.delay, len(last)):
             count = min(len(last), self._detector.delay - done)
-            state, found = _scan_chunk(self._detector, state, repeats, count, jnp.zeros_like(learn))
+            state, found = self._scanned(state, repeats, count, jnp.zeros_like(learn))
             yield from _split(found, count)
 
 
@@ -90,6 +114,7 @@ def stream(
     state: State | None = None,
     learn: Any = True,
     chunk: int | None = None,
+    scores: bool = True,
 ) -> Stream:
     """Run a detector over any iterable of frames, in constant memory.
 
@@ -101,28 +126,31 @@ def stream(
         state: where to start. By default, nothing has been learnt.
         learn: whether to learn: a flag, or an (H, W) array of flags.
         chunk: how many frames are read before any is scored. Give 1 for a live source.
+        scores: whether results hold `score` and `margin`. Without them, large frames go faster.
 
     Returns:
         An iterator with one `Detection` of NumPy arrays for each frame. Its `state` attribute is a
         copy of the state after all the frames read so far.
     """
-    return Stream(detector, frames, state, learn, chunk)
+    return Stream(detector, frames, state, learn, chunk, scores)
 
 
 def _chunks(
-    detector: Detector, frames: Iterable[Any], size: int | None
+    detector: Detector, frames: Iterable[Any], size: int | None, buffers: int
 ) -> Iterator[tuple[np.ndarray, int]]:
     """Stacks of one shape, and how many of each one's frames are real.
 
-    Frames are copied as they come, because a camera may reuse its buffer.
+    Frames are copied as they come, because a camera may reuse its own buffer. A stack is written
+    over when `buffers` more have been asked for.
     """
     stack, length = None, 0
     try:
         for index, frame in enumerate(frames):
             frame = pictures.checked(frame, levels=detector.levels)
             if stack is None:
-                count = size or _chunk_length(detector, frame.shape)
-                stack = aligned_zeros((count, *frame.shape), frame.dtype)
+                shape = size or _chunk_length(detector, frame.shape), *frame.shape
+                stacks = itertools.cycle(aligned_zeros(shape, frame.dtype) for _ in range(buffers))
+                stack = next(stacks)
             if (frame.shape, frame.dtype) != (stack.shape[1:], stack.dtype):
                 raise JaxbgError(
                     f"frame {index} is {pictures.describe(frame.shape)} {frame.dtype}, but the "
@@ -133,7 +161,7 @@ def _chunks(
             # The first result does not wait for a whole chunk.
             if length == len(stack) or (index == detector.delay and not size):
                 yield stack, length
-                length = 0
+                stack, length = next(stacks), 0
     except Exception:
         if stack is not None and length:
             yield stack, length
@@ -144,11 +172,12 @@ def _chunks(
 
 def _chunk_length(detector: Detector, shape: tuple[int, ...]) -> int:
     shortest = _SHORTEST_AT_FULL_SIZE if detector.factor(shape) == 1 else 1
-    return min(max(_CHUNK_PIXELS // (shape[0] * shape[1]), shortest), _LONGEST_CHUNK)
+    pixels = _CHUNK_PIXELS if on_cpu() else _ACCELERATOR_CHUNK_PIXELS
+    return min(max(pixels // (shape[0] * shape[1]), shortest), _LONGEST_CHUNK)
 
 
 def _split(found: Detection, length: int) -> Iterator[Detection]:
-    fields = [np.asarray(field)[:length] for field in found]
+    fields = [[None] * length if field is None else np.asarray(field)[:length] for field in found]
     return map(Detection._make, zip(*fields, strict=True))
 
 
@@ -157,9 +186,9 @@ def _copy(state: Any) -> Any:
     return jax.tree.map(jnp.copy, state)
 
 
-@functools.partial(compiled, donate_argnums=1)
+@functools.partial(compiled, donate_argnums=1, static_argnames="scores")
 def _scan_chunk(
-    detector: Detector, state: State, frames: Any, length: int, learn: Array
+    detector: Detector, state: State, frames: Any, length: int, learn: Array, scores: bool
 ) -> tuple[State, Detection]:
     """Scan the first `length` frames. One program serves full chunks and the last, short one."""
     # Jitted so that it is traced once, for its shapes and for the loop.
@@ -175,4 +204,5 @@ def _scan_chunk(
         )
 
     state, draft = lax.scan(step_if_real, state, (frames, jnp.arange(len(frames))))
-    return state, report(detector, state, draft, frames)
+    found = report(detector, state, draft, frames)
+    return state, found if scores else found._replace(score=None, margin=None)  # type: ignore[arg-type]

@@ -111,7 +111,7 @@ class Watch:
 
         chunk = 1 if self._is_live else None
         is_first = self._stream is None
-        self._stream = stream(self.detector, pixels(), state, self._learn, chunk)
+        self._stream = stream(self.detector, pixels(), state, self._learn, chunk, scores=False)
         saved_at, is_worth_saving = time.monotonic(), False
         try:
             for found in self._stream:

@@ -1,5 +1,6 @@
 import functools
 import itertools
+import operator
 
 import chex
 import jax
@@ -41,6 +42,27 @@ def test_step_scan_and_stream_agree():
     assert not expected.mask[:20].any() and expected.mask[30, 7:12, 12:17].all()
 
 
+@pytest.fixture(params=[True, False], ids=["cpu", "accelerator"])
+def on_either(request, monkeypatch):
+    monkeypatch.setattr(streaming, "on_cpu", lambda: request.param)
+
+
+def test_a_stream_without_scores_has_the_same_masks():
+    found = stacked(jaxbg.stream(DETECTOR, FRAMES, scores=False))
+    assert found.score is None and found.margin is None
+    np.testing.assert_array_equal(found.mask, scanned()[1].mask)
+
+
+@pytest.mark.parametrize(("chunk", "read"), [(None, [1, 65, 97]), (1, [1, 2, 34])])
+def test_an_accelerator_is_kept_a_chunk_ahead_unless_the_source_is_live(monkeypatch, chunk, read):
+    monkeypatch.setattr(streaming, "on_cpu", lambda: False)
+    source = iter(frames := [*FRAMES] * 3)
+    results = jaxbg.stream(DETECTOR, source, chunk=chunk)
+    counts = [len(frames) - operator.length_hint(source) for _ in results]
+    assert [counts[i] for i in (0, 1, 33)] == read and len(counts) == len(frames)
+
+
+@pytest.mark.usefixtures("on_either")
 def test_a_stream_goes_on_exactly_and_consumes_no_state():
     whole = jaxbg.stream(DETECTOR, FRAMES)
     expected = stacked(whole)
@@ -61,6 +83,7 @@ def test_a_stream_compiles_once_whatever_the_length_or_the_floats(caplog):
     assert "Compiling" not in caplog.text
 
 
+@pytest.mark.usefixtures("on_either")
 def test_an_endless_source_that_reuses_its_buffer():
     def camera(buffer):
         for frame in itertools.cycle(FRAMES):
@@ -71,6 +94,7 @@ def test_an_endless_source_that_reuses_its_buffer():
     np.testing.assert_array_equal(stacked(results).mask, scanned()[1].mask)
 
 
+@pytest.mark.usefixtures("on_either")
 def test_a_frame_of_another_size_is_named_after_the_results_so_far():
     results = []
     with pytest.raises(jaxbg.JaxbgError, match="frame 35 is 24x10 colour"):
@@ -121,7 +145,12 @@ def test_the_window_is_never_copied(interface):
     function, *arguments = {
         "step": (jaxbg.step, frames[0]),
         "scan": (jaxbg.scan, frames),
-        "stream": (streaming._scan_chunk, frames, 2, jnp.array(True)),
+        "stream": (
+            functools.partial(streaming._scan_chunk, scores=True),
+            frames,
+            2,
+            jnp.array(True),
+        ),
     }[interface]
     lowered = jax.jit(function, donate_argnums=1).lower(detector, state, *arguments)
     program = lowered.compile({"xla_backend_optimization_level": 0})
