@@ -22,10 +22,10 @@ from ._base.xla import COMPILER_OPTIONS as COMPILER_OPTIONS
 from ._driver.detector import Detection as Detection
 from ._driver.detector import Detector as Detector
 from ._driver.detector import State as State
-from ._driver.detector import init as init
-from ._driver.detector import scan as scan
-from ._driver.detector import step as step
 from ._driver.fitting import fit as fit
+from ._driver.stepping import init as init
+from ._driver.stepping import scan as scan
+from ._driver.stepping import step as step
 from ._driver.streaming import stream as stream
 from ._saving.settings import load_settings as load_settings
 from ._saving.settings import save_settings as save_settings
@@ -33,6 +33,7 @@ from ._saving.states import load as load
 from ._saving.states import save as save
 from ._subtractor import BackgroundSubtractor as BackgroundSubtractor
 from .features.flow import optical_flow as optical_flow
+from .features.registration import camera_motion as camera_motion
 from .io.reading.recording import read_frames as read_frames
 from .maps import background as background
 from .tuning import tune as tune

@@ -12,7 +12,9 @@ from jaxbg import maps, presets
 from jaxbg._base import frames as pictures
 from jaxbg._base.errors import JaxbgError
 from jaxbg._base.xla import compiled
-from jaxbg._driver.detector import Detector, State, advance, init, is_ready, report
+from jaxbg._driver.detector import Detector, State, is_ready
+from jaxbg._driver.stages import advance, report
+from jaxbg._driver.stepping import init
 
 _log = logging.getLogger(__name__)
 

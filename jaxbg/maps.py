@@ -10,7 +10,8 @@ from jax import Array
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg._base.xla import compiled
-from jaxbg._driver.detector import Detector, State, at_frame_size, at_working_size
+from jaxbg._driver.detector import Detector, State, at_working_size
+from jaxbg._driver.stages import at_frame_size
 from jaxbg._driver.streaming import stream
 from jaxbg.models.capabilities import LearnsBackground, LearnsFlow, LearnsResidual, require
 

@@ -136,9 +136,16 @@ def repeat(image: Array, factor: int, shape: tuple[int, ...]) -> Array:
 
 def warp(image: Array, right: Array, down: Array) -> Array:
     """Sample a plane bilinearly at each pixel's position plus its displacement."""
+    y, x = (lax.broadcasted_iota(jnp.float32, image.shape, axis) for axis in (0, 1))
+    return sample(image, x + right, y + down)
+
+
+def sample(image: Array, x: Array, y: Array) -> Array:
+    """A plane, or each of a stack of them, interpolated bilinearly at these places."""
+    if image.ndim > 2:
+        return jnp.stack([sample(plane, x, y) for plane in image])
     height, width = image.shape
-    y = jnp.clip(lax.broadcasted_iota(jnp.float32, image.shape, 0) + down, 0, height - 1)
-    x = jnp.clip(lax.broadcasted_iota(jnp.float32, image.shape, 1) + right, 0, width - 1)
+    x, y = jnp.clip(x, 0, width - 1), jnp.clip(y, 0, height - 1)
     top, left = jnp.floor(y), jnp.floor(x)
     flat = materialised(jnp.pad(image, ((0, 1), (0, 1)))).ravel()
     corner = materialised(top.astype(jnp.int32) * (width + 1) + left.astype(jnp.int32))
@@ -149,6 +156,17 @@ def warp(image: Array, right: Array, down: Array) -> Array:
 
     upper, lower = along_row(corner), along_row(corner + width + 1)
     return materialised(upper + (y - top) * (lower - upper))
+
+
+def nearest(image: Array, x: Array, y: Array) -> Array:
+    """The pixels nearest to these places, of any type and with any leading axes."""
+    *leading, height, width = image.shape
+    row, column = (
+        (jnp.clip(place, 0, size - 1) + 0.5).astype(jnp.int32)
+        for place, size in ((y, height), (x, width))
+    )
+    flat = image.reshape(*leading, height * width)
+    return flat.at[..., row * width + column].get(mode="promise_in_bounds")
 
 
 def limited_mean(

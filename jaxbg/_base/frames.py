@@ -62,6 +62,15 @@ def taken(frames: Any, leading_axes: int = 0, levels: tuple[float, ...] = ()) ->
     return owned(checked(frames, leading_axes, levels))
 
 
+def taken_alike(first: Any, second: Any) -> tuple[Any, Any]:
+    """`taken`, for two frames that are to be compared."""
+    first, second = taken(first), taken(second)
+    if first.shape[:2] != second.shape[:2]:
+        sizes = " and ".join(describe(frame.shape) for frame in (first, second))
+        raise JaxbgError(f"motion needs two frames of one size, not {sizes}")
+    return first, second
+
+
 def require_grey_or_rgb(channels: int, user: object) -> None:
     if channels not in (1, 3):
         raise JaxbgError(

@@ -16,7 +16,8 @@ from jaxbg._base import frames as pictures
 from jaxbg._base.errors import JaxbgError
 from jaxbg._base.per_pixel import Tree, map_planes
 from jaxbg._base.xla import compiled
-from jaxbg._driver.detector import Detector, State, at_working_size, init
+from jaxbg._driver.detector import Detector, State, at_working_size
+from jaxbg._driver.stepping import init
 from jaxbg._driver.streaming import stream
 from jaxbg.admission import Admission
 from jaxbg.models.base import ImageModel, Model

@@ -14,7 +14,9 @@ from jax import Array, lax
 from jaxbg._base import frames as pictures
 from jaxbg._base.errors import JaxbgError
 from jaxbg._base.xla import aligned_zeros, compiled, on_cpu, owned
-from jaxbg._driver.detector import Detection, Detector, Draft, State, advance, init, report
+from jaxbg._driver.detector import Detection, Detector, State
+from jaxbg._driver.stages import Draft, advance, report
+from jaxbg._driver.stepping import init
 
 # Enough to hide the cost of a call, and few enough for a chunk's results to stay in the cache.
 _CHUNK_PIXELS = 650_000

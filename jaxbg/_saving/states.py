@@ -10,7 +10,8 @@ import numpy as np
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg._base.files import replacing
-from jaxbg._driver.detector import Detector, State, init
+from jaxbg._driver.detector import Detector, State
+from jaxbg._driver.stepping import init
 from jaxbg._saving import migrations
 from jaxbg._saving.archives import as_stored, from_stored, is_key, naming_file, read_arrays, typed
 from jaxbg._saving.description import decode, encode

@@ -20,7 +20,8 @@ from jaxbg._base import frames as pictures
 from jaxbg._base.errors import JaxbgError
 from jaxbg._base.xla import compiled
 from jaxbg._driver import fitting
-from jaxbg._driver.detector import Detector, State, at_frame_size, at_working_size
+from jaxbg._driver.detector import Detector, State, at_working_size
+from jaxbg._driver.stages import at_frame_size
 from jaxbg.evaluation.curves import Curves, ScoreHistogram
 
 Pixel = tuple[int, int]

@@ -7,7 +7,6 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbg._base import filters, frames
-from jaxbg._base.errors import JaxbgError
 from jaxbg._base.exporting import exportable
 from jaxbg._base.parts import Part, Setting, setting, static
 from jaxbg._base.xla import compiled, materialised
@@ -136,11 +135,7 @@ def optical_flow(first: Any, second: Any, settings: BayesianFlow | None = None) 
     Returns:
         A named tuple. `mean` is (H, W, 2), x then y in pixels, and `covariance` is (H, W, 2, 2).
     """
-    first, second = frames.taken(first), frames.taken(second)
-    if first.shape[:2] != second.shape[:2]:
-        sizes = " and ".join(frames.describe(frame.shape) for frame in (first, second))
-        raise JaxbgError(f"optical flow needs two frames of one size, not {sizes}")
-    return _optical_flow(settings or BayesianFlow(), first, second)
+    return _optical_flow(settings or BayesianFlow(), *frames.taken_alike(first, second))
 
 
 @compiled

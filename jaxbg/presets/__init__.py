@@ -5,7 +5,7 @@ from collections.abc import Callable
 from jaxbg._base.errors import JaxbgError, suggest
 from jaxbg._driver.detector import Detector
 from jaxbg.presets.comparators import abramson, elgammal, kth_nearest, stauffer_grimson, subspace
-from jaxbg.presets.flagship import accurate, default, fast
+from jaxbg.presets.flagship import accurate, default, fast, moving
 from jaxbg.presets.mittal_paragios import mittal, mittal_2004
 from jaxbg.presets.pless import (
     constant_flow,
@@ -24,6 +24,7 @@ PRESETS: dict[str, Callable[[], Detector]] = {
         default,
         accurate,
         fast,
+        moving,
         mittal,
         mittal_2004,
         known_intensity,

@@ -28,6 +28,11 @@ def accurate() -> Detector:
     return detector.replace(cleanup=Learned(detector.cleanup), admission=admission)
 
 
+def moving() -> Detector:
+    """For a camera that pans, tilts, zooms or sways: `default`, on a background that follows it."""
+    return default().replace(moving=True)
+
+
 def fast() -> Detector:
     """For HD video and many cameras: `default` on fewer pixels and samples, without motion."""
     return Detector(

@@ -14,15 +14,9 @@ from scipy import ndimage
 from jaxbg import presets
 from jaxbg._base import parts
 from jaxbg._base.xla import compiled
-from jaxbg._driver.detector import (
-    Detector,
-    State,
-    advance,
-    at_working_size,
-    evidence,
-    init,
-    observe,
-)
+from jaxbg._driver.detector import Detector, State, at_working_size
+from jaxbg._driver.stages import advance, evidence, observe
+from jaxbg._driver.stepping import init
 from jaxbg.cleanup import Evidence, Learned
 from jaxbg.cleanup.learned import LearnedState
 from jaxbg.evaluation.labels import classes

@@ -15,17 +15,9 @@ from jaxbg import losses
 from jaxbg._base import memory
 from jaxbg._base.prefetch import prefetch
 from jaxbg._base.xla import compiled
-from jaxbg._driver.detector import (
-    Detector,
-    State,
-    advance,
-    at_frame_size,
-    at_working_size,
-    decide,
-    init,
-    observe,
-    report,
-)
+from jaxbg._driver.detector import Detector, State, at_working_size
+from jaxbg._driver.stages import advance, at_frame_size, decide, observe, report
+from jaxbg._driver.stepping import init
 from jaxbg.evaluation.metrics import count, total
 from jaxbg.evaluation.objects import count_objects, pooled
 from jaxbg.evaluation.scoring import Score

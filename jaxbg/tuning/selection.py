@@ -10,7 +10,9 @@ import jax.numpy as jnp
 from jaxbg._base import parts
 from jaxbg._base.errors import JaxbgError, suggest
 from jaxbg._base.per_pixel import map_planes
-from jaxbg._driver.detector import Detector, Observation, State, absorb, decide, init, observe
+from jaxbg._driver.detector import Detector, State
+from jaxbg._driver.stages import Observation, absorb, decide, observe
+from jaxbg._driver.stepping import init
 from jaxbg.cleanup import Learned
 
 LEVELS = ("threshold.level", "threshold.offset", "threshold.base")

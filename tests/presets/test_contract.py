@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import jaxbg
-from jaxbg._driver.detector import _init, observe
+from jaxbg._driver.stages import observe
+from jaxbg._driver.stepping import _init
 from jaxbg.presets import PRESETS
 from tests.small import jit
 

@@ -1,0 +1,166 @@
+"""Where each frame lies on the canvas, and the way from one to the other."""
+
+import os
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxbg._base import filters, homography
+from jaxbg._base.exporting import exportable
+from jaxbg._base.frames import brightness
+from jaxbg._base.xla import materialised
+from jaxbg._driver.camera import keyframes, overlays
+from jaxbg.features.registration import Effort, register
+
+K = lambda n, d: float(os.environ.get(n, d))
+# Frames are registered at about this short side.
+_REGISTERED, _EFFORT = 120, Effort(coarsest=48, reach=4, turns=1, warps=1)
+# The agreement that motion must add before a camera at rest is believed to have moved.
+_RELUCTANCE = K("REL", 0.08)
+# The view is lost when the agreement falls under this share of the usual one.
+_LOST, _AGREEMENT_RATE = K("LOST", 0.25), 0.05
+# Motion of this many px a frame makes `unrest` 1, and each frame keeps this share of it.
+_BRISK, _UNREST_KEPT = 0.3, 0.98
+# While the camera moves, differences that a shift of this many px would explain are forgiven.
+_SLACK = K("SLACK", 0.5)
+_SCENERY_RATE = K("SRATE", 0.06)
+OVERHANG = 0.012
+"""A view may overhang the canvas by this share of its short side."""
+
+
+@exportable
+class Ground(NamedTuple):
+    """The canvas's mean `scenery` and its mean deviation, which were learnt over `age` frames.
+
+    Each pixel has been in view for the last `streak` frames.
+    """
+
+    scenery: Array
+    spread: Array
+    age: Array
+    streak: Array
+
+
+@exportable
+class View(NamedTuple):
+    """`poses` take the pixels of the latest frames to the canvas, oldest first.
+
+    `unrest` is 1 while the camera moves, and fades to 0. `agreement` is how well frames usually
+    match the scenery.
+    """
+
+    poses: tuple[Array, ...]
+    ground: Ground
+    unrest: Array
+    agreement: Array
+    is_lost: Array
+    overlays: overlays.Overlays
+    keyframes: keyframes.Keyframes
+
+
+def start(picture: Array, delay: int) -> View:
+    zero, plane = jnp.zeros((), jnp.float32), jnp.zeros_like(picture[0])
+    return View(
+        poses=(jnp.asarray(homography.IDENTITY),) * (delay + 2),
+        ground=Ground(lax.stop_gradient(picture), plane, plane, plane),
+        unrest=zero,
+        agreement=zero,
+        is_lost=jnp.array(False),
+        overlays=overlays.start(lax.stop_gradient(brightness(picture))),
+        keyframes=keyframes.start(picture),
+    )
+
+
+def located(view: View, picture: Array) -> View:
+    """With the pose of a new picture, found against the scenery so that no error builds up."""
+    level, last = materialised(lax.stop_gradient(brightness(picture))), view.poses[-1]
+    # A shaking camera turns back at once, so only half of its speed is counted on.
+    guess = homography.chained(last, homography.shifting(*heading(view) / 2))
+    pose, agreement = register(
+        *(level, brightness(view.ground.scenery), last, guess),
+        reluctance=_RELUCTANCE * jnp.maximum(1 - 2 * view.unrest, 0),
+        effort=_EFFORT,
+        factor=filters.block_side(level.shape, _REGISTERED),
+    )
+    is_lost = agreement < _LOST * view.agreement
+    pose = jnp.where(is_lost, last, pose)
+    speed = homography.distance(pose, last, level.shape)
+    view = view._replace(
+        poses=(*view.poses[1:], pose),
+        unrest=jnp.maximum(_UNREST_KEPT * view.unrest, jnp.minimum(speed / _BRISK, 1)),
+        agreement=view.agreement + _AGREEMENT_RATE * (agreement - view.agreement),
+        is_lost=is_lost,
+    )
+    return view._replace(overlays=overlays.learnt(view.overlays, level, motion(view), speed > 0))
+
+
+def sighted(view: View) -> View:
+    """With the ground that the newest frame shows."""
+    shape, ground = view.ground.age.shape, view.ground
+    x, y = homography.places(homography.inverse(view.poses[-1]), shape)
+    cells = ((each + 0.5) / overlays.CELL - 0.5 for each in (x, y))
+    is_scene = filters.nearest(overlays.scene(view.overlays), *cells) > 0
+    is_inside = homography.depth_within(x, y, shape) > -0.5
+    streak = jnp.where(is_inside & is_scene, ground.streak + 1, 0)
+    return view._replace(ground=ground._replace(streak=materialised(streak)))
+
+
+def heading(view: View) -> Array:
+    """How far the middle of the view has just gone on the canvas."""
+    middle = homography.middle(view.ground.age.shape)
+    before, now = (jnp.stack(homography.mapped(pose, *middle)) for pose in view.poses[-2:])
+    return now - before
+
+
+def motion(view: View, delay: int = 0) -> Array:
+    """The homography to a frame from the one before it."""
+    before, pose = view.poses[-2 - delay], view.poses[-1 - delay]
+    matrix = homography.normalised(homography.chained(before, homography.inverse(pose)))
+    return jnp.where((before == pose).all(), homography.IDENTITY, matrix)
+
+
+def on_canvas(view: View, image: Array) -> Array:
+    """Planes of the newest frame. Beyond its edges, they repeat its edge."""
+    return homography.pulled(image, homography.inverse(view.poses[-1]))
+
+
+def in_frame(view: View, plane: Array, delay: int) -> Array:
+    return homography.pulled(plane, view.poses[-1 - delay])
+
+
+def covered(view: View, delay: int) -> Array:
+    """The pixels of a frame that are on the canvas, or nearly."""
+    shape = view.ground.age.shape
+    depth = homography.depth_within(*homography.places(view.poses[-1 - delay], shape), shape)
+    return depth > -1 - OVERHANG * min(shape)
+
+
+def steadied(view: View, picture: Array) -> Array:
+    """A picture on the canvas, less the differences that resampling and registration cause.
+
+    What is out of view stays as it was.
+    """
+    scenery, _, age, streak = view.ground
+    level = brightness(scenery)
+    above, _, below = filters.shifts(level, 1, filters.ROWS)
+    left, _, right = filters.shifts(level, 1, filters.COLUMNS)
+    steps = [jnp.abs(each - level) for each in (above, below, left, right)]
+    steepest = jnp.maximum(jnp.maximum(*steps[:2]), jnp.maximum(*steps[2:]))
+    slack = jnp.where(streak > 0, _SLACK * view.unrest * steepest, 255)
+    slack = materialised(jnp.where(age > 0, slack, 0))[None]
+    return materialised(picture - jnp.clip(picture - scenery, -slack, slack))
+
+
+def learnt(view: View, raw: Array, picture: Array, admitted: Array, learn: Array) -> View:
+    """After a picture on the canvas, which is `raw` as it was before it was `steadied`."""
+    scenery, spread, age, streak = view.ground
+    weight = jnp.maximum(_SCENERY_RATE, 1 / (age + 1)) * jnp.float32(admitted)
+    gap = jnp.where(age > 0, jnp.abs(brightness(picture - scenery)), 0)
+    ground = Ground(
+        scenery + jnp.where(age > 0, weight, 1)[None] * (raw - scenery),
+        spread + weight * (gap - spread),
+        age + jnp.float32(learn),
+        streak,
+    )
+    return view._replace(ground=lax.stop_gradient(ground))

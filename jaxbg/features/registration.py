@@ -1,0 +1,286 @@
+"""The camera's motion, as the homography that most of a picture's flow agrees on.
+
+A search at the coarsest scale finds it roughly. At each finer scale, cells measure the flow that
+remains by Lucas and Kanade's equations, and a homography is fitted to those flows, weighted by
+their covariances. A cell of water fits no flow well, so its covariance is wide. A cell of an
+object fits one that the others disagree with, so it is dropped as an outlier.
+"""
+
+import itertools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxbg._base import filters, frames, homography, missing
+from jaxbg._base.xla import compiled, materialised
+from jaxbg.features.appearance import PEDESTAL
+
+# About this many cells span a picture's short side.
+_CELLS, _LEAST_CELL = 15, 4
+# The steps of zoom and roll in the search, as the px by which they move the picture's side.
+_TURN = 1.3
+# The variance that noise gives the logarithm of a level: at full size, and at the least.
+_NOISE, _LEAST_NOISE = 1e-4, 2e-6
+# The variance of even the best flow, px².
+_BEST_FLOW = 0.002
+# A flow is an outlier beyond these squared Mahalanobis distances, in each round of the fit.
+_OUTLIER = np.array([64, 16, 4, 2], np.float32)
+# How far each of `_TERMS` is expected to move the picture's side in one fit, px.
+_EXPECTED = np.array([3, 3, 1.5, 1, 0.3, 0.3, 0.3, 0.3], np.float32)
+# Objects touch most cells of a picture that is smaller than this, so there the view hardly bends.
+_SUPPLE = 160
+_TERMS = np.array(
+    [
+        [[0, 0, 1], [0, 0, 0], [0, 0, 0]],  # right
+        [[0, 0, 0], [0, 0, 1], [0, 0, 0]],  # down
+        [[1, 0, 0], [0, 1, 0], [0, 0, 0]],  # zoom
+        [[0, -1, 0], [1, 0, 0], [0, 0, 0]],  # roll
+        [[1, 0, 0], [0, -1, 0], [0, 0, 0]],  # stretch
+        [[0, 1, 0], [1, 0, 0], [0, 0, 0]],  # shear
+        [[0, 0, 0], [0, 0, 0], [1, 0, 0]],  # perspective across
+        [[0, 0, 0], [0, 0, 0], [0, 1, 0]],  # perspective down
+    ],
+    np.float32,
+)
+# A cell matches if its misfit is that of a shift by the root of this many px².
+_MATCH = 0.06
+# A picture with no more textured cells than this has little to say against any motion.
+_DOUBT = 3.0
+# Two frames that agree less than this do not show the same view.
+_LEAST_AGREEMENT = 0.08
+
+
+class Match(NamedTuple):
+    """`matrix` takes the first picture's pixels to the second's.
+
+    `agreement` is about the share of the textured cells that then match.
+    """
+
+    matrix: Array
+    agreement: Array
+
+
+class Effort(NamedTuple):
+    """The search is on a picture whose short side is under `coarsest`. It goes `reach` of its
+    pixels each way, and `turns` steps of zoom and roll. Each scale is then warped `warps` times.
+    """
+
+    coarsest: int
+    reach: int
+    turns: int
+    warps: int
+
+
+class _Scale(NamedTuple):
+    """The logarithms of both pictures, and the variance of their noise."""
+
+    pair: Array
+    noise: float
+
+
+class _Cells(NamedTuple):
+    """Each cell's covariances of the gradient (x, y) and of the difference t."""
+
+    xx: Array
+    xy: Array
+    yy: Array
+    xt: Array
+    yt: Array
+    tt: Array
+    noise: float
+
+    def misfit(self, u: Array | float, v: Array | float) -> Array:
+        """The mean squared difference that is left after this flow."""
+        xx, xy, yy, xt, yt, tt, _ = self
+        return jnp.maximum(tt + u * (2 * xt + xx * u + 2 * xy * v) + v * (2 * yt + yy * v), 0)
+
+    def agreement(self, u: Array | float = 0, v: Array | float = 0) -> Array:
+        slope = self.xx + self.yy
+        texture = slope / (slope + self.noise)
+        matches = 1 / (1 + (self.misfit(u, v) / (_MATCH * slope + self.noise)) ** 2)
+        return ((texture * matches).sum() + _DOUBT) / (texture.sum() + _DOUBT)
+
+
+def register(
+    first: Array,
+    second: Array,
+    rest: Array,
+    guess: Array,
+    reluctance: Array | float,
+    effort: Effort,
+    factor: int = 1,
+) -> Match:
+    """Match two planes of brightness, as if they were `factor` times smaller.
+
+    The search starts at `guess`. The result is `rest`, which stands for a camera that has not
+    moved, unless motion adds `reluctance` to the agreement.
+    """
+    pair = filters.shrink(lax.stop_gradient(jnp.stack([first, second])), factor)
+    pyramid = [_Scale(filters.blur(jnp.log(pair + PEDESTAL), 1), _NOISE / factor**2 + _LEAST_NOISE)]
+    while min(pyramid[-1].pair.shape[1:]) >= effort.coarsest:
+        pair, noise = pyramid[-1]
+        pyramid.append(
+            _Scale(filters.blur(filters.shrink(pair, 2), 1), max(noise / 4, _LEAST_NOISE))
+        )
+    matrix = homography.shrunk(guess, factor * 2 ** (len(pyramid) - 1))
+    matrix = homography.chained(_searched(pyramid[-1], matrix, effort), matrix)
+    match = _refined(pyramid[-1], matrix, effort.warps)
+    for scale in pyramid[-2::-1]:
+        match = _refined(scale, homography.shrunk(match.matrix, 1 / 2), effort.warps)
+    matrix = homography.normalised(homography.shrunk(match.matrix, 1 / factor))
+    at_rest = _cells(pyramid[0], homography.shrunk(rest, factor)).agreement()
+    is_sane = homography.distance(matrix, guess, first.shape) < min(first.shape) / 2
+    has_moved = is_sane & (match.agreement > at_rest + reluctance)
+    return Match(jnp.where(has_moved, matrix, rest), jnp.where(has_moved, match.agreement, at_rest))
+
+
+def _searched(scale: _Scale, matrix: Array, effort: Effort) -> Array:
+    """The shift, zoom and roll of the first picture under which most cells correlate."""
+    pair, reach = jnp.stack([scale.pair[0], homography.pulled(scale.pair[1], matrix)]), effort.reach
+    detail = pair - filters.box(pair, 1)
+    first, second = detail * lax.rsqrt(filters.box(detail**2, 1) + scale.noise / 4)
+    rows = jnp.stack(filters.shifts(second, reach, filters.ROWS))
+    shifted = jnp.stack(filters.shifts(rows, reach, filters.COLUMNS))
+    votes = materialised(jnp.clip(_cell_means(first[None, None] * shifted), 0, 1) ** 2)
+
+    u, v = _centres(first.shape)
+    span, steps = np.arange(-reach, reach + 1), _TURN * np.arange(-effort.turns, effort.turns + 1)
+    turns = np.array(list(itertools.product(steps, steps)))
+    right, down = np.einsum("ti,ikc->ktc", turns, _flows(u, v)[2:4]).round().astype(np.int32)
+    right, down = ((reach + span[:, None, None] + by).clip(0, 2 * reach) for by in (right, down))
+    totals = votes[right[:, None], down[None], np.arange(len(u))].sum(-1).ravel()
+    trials = np.array(list(itertools.product(span, span, steps, steps)), np.float32)
+    # Where there is nothing to see, the least motion wins.
+    best = jnp.argmax(totals - np.abs(trials).sum(1) / 50)
+    return _moved(jnp.pad(jnp.asarray(trials)[best], (0, 4)), first.shape)
+
+
+def _refined(scale: _Scale, matrix: Array, warps: int) -> Match:
+    shape = scale.pair.shape[1:]
+
+    def warp(_: Any, match: Match) -> Match:
+        cells = _cells(scale, match.matrix)
+        terms, u, v = _fitted(cells, shape)
+        return Match(homography.chained(_moved(terms, shape), match.matrix), cells.agreement(u, v))
+
+    return lax.fori_loop(0, warps, warp, Match(matrix, jnp.float32(0)))
+
+
+def _cells(scale: _Scale, matrix: Array) -> _Cells:
+    """Means are taken out, so that a change of exposure is no motion."""
+    pair, shape = scale.pair, scale.pair.shape[1:]
+    places = homography.places(matrix, shape)
+    first, second = pair[0], filters.sample(pair[1], *places)
+    inside = jnp.clip(homography.depth_within(*places, shape), 0, 1)
+    x, y = filters.differences((first + second) / 2)
+    t = second - first
+    planes = [x, y, t, x * x, x * y, y * y, x * t, y * t, t * t]
+    share, *means = _cell_means(jnp.stack([inside, *(inside * plane for plane in planes)]))
+    pairs = (0, 0), (0, 1), (1, 1), (0, 2), (1, 2), (2, 2)
+    xx, xy, yy, xt, yt, tt = (
+        product - means[i] * means[j] / (share + 1e-6)
+        for product, (i, j) in zip(means[3:], pairs, strict=True)
+    )
+    return _Cells(xx, xy, yy, xt, yt, tt, scale.noise)
+
+
+def _fitted(cells: _Cells, shape: tuple[int, ...]) -> tuple[Array, Array, Array]:
+    """The size of each of `_TERMS`, and the flow that they give each cell."""
+    xx, xy, yy, xt, yt, _, noise = cells
+    # Along an edge, the flow is taken to be 0.
+    ridge = 0.01 * (xx + yy) + noise / 10
+    determinant = (xx + ridge) * (yy + ridge) - xy**2
+    own_u = (xy * yt - (yy + ridge) * xt) / determinant
+    own_v = (xy * xt - (xx + ridge) * yt) / determinant
+    # The inverse of each flow's covariance.
+    variance = 0.3 * (cells.misfit(own_u, own_v) + noise) + _BEST_FLOW * (xx + yy)
+    uu, uv, vv = xx / variance, xy / variance, yy / variance
+
+    across, down = _flows(*_centres(shape)).swapaxes(0, 1)
+    pull_u, pull_v = uu[None] * across + uv[None] * down, uv[None] * across + vv[None] * down
+    to_u, to_v = jnp.concatenate([across, own_u[None]]), jnp.concatenate([down, own_v[None]])
+    normal = materialised(pull_u[:, None] * to_u[None] + pull_v[:, None] * to_v[None])
+    bending = np.clip((min(shape) / _SUPPLE) ** 4, 0.005, 1)
+    prior = np.eye(8, 9) / (_EXPECTED * np.repeat([1, bending], 4))[:, None] ** 2
+
+    def reweigh(fit: tuple[Array, Array, Array], outlier: Array) -> Any:
+        u, v = fit[1] - own_u, fit[2] - own_v
+        weights = 1 / (1 + (uu * u * u + 2 * uv * u * v + vv * v * v) / outlier) ** 2
+        sums = (normal * materialised(weights)[None, None]).sum(2)
+        terms = _solved(sums + prior.astype(np.float32))
+        return (terms, (terms[:, None] * across).sum(0), (terms[:, None] * down).sum(0)), None
+
+    start = jnp.zeros(8, jnp.float32), jnp.zeros_like(xx), jnp.zeros_like(xx)
+    return lax.scan(reweigh, start, _OUTLIER)[0]
+
+
+def _solved(system: Array) -> Array:
+    """x, from [A | A x] with A positive definite. LAPACK's overhead would be most of the fit."""
+    for i in range(len(system)):
+        row = system[i] / system[i, i]
+        is_pivot = (np.arange(len(system)) == i)[:, None]
+        system = materialised(
+            jnp.where(is_pivot, row[None], system - system[:, i, None] * row[None])
+        )
+    return system[:, -1]
+
+
+def _cell_side(shape: tuple[int, ...]) -> int:
+    return min(max(min(shape) // _CELLS, _LEAST_CELL), *shape)
+
+
+def _cell_means(planes: Array) -> Array:
+    """The mean in each whole cell, with the cells in a row on the last axis."""
+    *leading, height, width = planes.shape
+    side = _cell_side((height, width))
+    rows, columns = height // side, width // side
+    bands = planes[..., : rows * side, : columns * side].reshape(*leading, rows, side, -1).mean(-2)
+    return bands.reshape(*leading, rows * columns, side).mean(-1)
+
+
+def _centres(shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The cells' x and y from the picture's middle, in halves of its long side."""
+    side, unit = _cell_side(shape), max(shape) / 2
+    v, u = ((side * np.arange(size // side) + (side - size) / 2) / unit for size in shape)
+    u, v = np.meshgrid(u, v)
+    return u.ravel(), v.ravel()
+
+
+def _flows(u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    """The (terms, 2, cells) flow that a little of each term gives."""
+    moved = _TERMS @ np.stack([u, v, np.ones_like(u)])
+    return (moved[:, :2] - moved[:, 2:] * np.stack([u, v])).astype(np.float32)
+
+
+def _moved(terms: Array, shape: tuple[int, ...]) -> Array:
+    unit, (x, y) = max(shape) / 2, homography.middle(shape)
+    to_pixels = np.array([[unit, 0, x], [0, unit, y], [0, 0, 1]])
+    changes = (to_pixels @ _TERMS @ np.linalg.inv(to_pixels) / unit).astype(np.float32)
+    return homography.IDENTITY + (terms[:, None, None] * changes).sum(0)
+
+
+def camera_motion(first: Any, second: Any) -> Array:
+    """Estimate how the view has moved between two frames, whatever else moves in it.
+
+    Args:
+        first: a frame.
+        second: a later frame of the same size, whose view is up to a tenth of its width away.
+
+    Returns:
+        The 3×3 homography that takes a pixel (x, y, 1) of `first` to its place in `second`, as
+        OpenCV's `warpPerspective` takes it. It is NaN if the frames show nothing in common.
+    """
+    return _camera_motion(*frames.taken_alike(first, second))
+
+
+@compiled
+def _camera_motion(first: Array, second: Array) -> Array:
+    planes = jax.tree.map(
+        lambda frame: frames.brightness(missing.filled(frames.to_levels(frame))), (first, second)
+    )
+    rest = jnp.asarray(homography.IDENTITY)
+    match = register(*planes, rest, rest, 0, Effort(coarsest=96, reach=6, turns=2, warps=3))
+    return jnp.where(match.agreement > _LEAST_AGREEMENT, match.matrix, jnp.nan)
