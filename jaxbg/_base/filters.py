@@ -19,7 +19,7 @@ def shifts(image: Array, radius: int, axis: int) -> list[Array]:
     """Views of the neighbours at offsets -radius to radius along one axis."""
     widths = [(0, 0)] * image.ndim
     widths[axis] = (radius, radius)
-    padded = lax.optimization_barrier(jnp.pad(materialised(image), widths, mode="edge"))
+    padded = materialised(jnp.pad(materialised(image), widths, mode="edge"))
     size = image.shape[axis]
     return [lax.slice_in_dim(padded, i, i + size, axis=axis) for i in range(2 * radius + 1)]
 
@@ -142,20 +142,23 @@ def warp(image: Array, right: Array, down: Array) -> Array:
 
 def sample(image: Array, x: Array, y: Array) -> Array:
     """A plane, or each of a stack of them, interpolated bilinearly at these places."""
-    if image.ndim > 2:
-        return jnp.stack([sample(plane, x, y) for plane in image])
-    height, width = image.shape
+    height, width = image.shape[-2:]
     x, y = jnp.clip(x, 0, width - 1), jnp.clip(y, 0, height - 1)
-    top, left = jnp.floor(y), jnp.floor(x)
-    flat = materialised(jnp.pad(image, ((0, 1), (0, 1)))).ravel()
-    corner = materialised(top.astype(jnp.int32) * (width + 1) + left.astype(jnp.int32))
+    # The last row and column are reached from the one before, so nothing needs padding.
+    left, top = (jnp.minimum(jnp.floor(at), max(n - 2, 0)) for at, n in ((x, width), (y, height)))
+    right, down = min(width - 1, 1), min(height - 1, 1) * width
+    corner = top.astype(jnp.int32) * width + left.astype(jnp.int32)
+    corner, across, along = materialised((corner, x - left, y - top))
 
-    def along_row(start: Array) -> Array:
-        first, second = (flat.at[i].get(mode="promise_in_bounds") for i in (start, start + 1))
-        return first + (x - left) * (second - first)
+    def interpolated(plane: Array) -> Array:
+        flat = materialised(plane).ravel()
+        upper, lower = (
+            (1 - across) * _taken(flat, start) + across * _taken(flat, start + right)
+            for start in (corner, corner + down)
+        )
+        return materialised((1 - along) * upper + along * lower)
 
-    upper, lower = along_row(corner), along_row(corner + width + 1)
-    return materialised(upper + (y - top) * (lower - upper))
+    return _each_plane(interpolated, image)
 
 
 def nearest(image: Array, x: Array, y: Array) -> Array:
@@ -165,8 +168,19 @@ def nearest(image: Array, x: Array, y: Array) -> Array:
         (jnp.clip(place, 0, size - 1) + 0.5).astype(jnp.int32)
         for place, size in ((y, height), (x, width))
     )
-    flat = image.reshape(*leading, height * width)
-    return flat.at[..., row * width + column].get(mode="promise_in_bounds")
+    index = materialised(row * width + column)
+    # With one flat index, each plane is read in order.
+    starts = np.arange(math.prod(leading), dtype=np.int32) * (height * width)
+    index = index[(None,) * len(leading)] + starts.reshape(*leading, *[1] * index.ndim)
+    return _taken(materialised(image).ravel(), index)
+
+
+def _each_plane(function: Callable[[Array], Array], image: Array) -> Array:
+    return function(image) if image.ndim == 2 else jnp.stack([function(each) for each in image])
+
+
+def _taken(flat: Array, index: Array) -> Array:
+    return flat.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def limited_mean(

@@ -58,15 +58,9 @@ def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
-def materialised(image: Array) -> Array:
-    """Store a float result, which XLA would otherwise recompute for each of its readers.
-
-    On a CPU, `optimization_barrier` is gone before fusion, but a division is never duplicated.
-    This one changes nothing, in a way that the compiler cannot see.
-    """
-    if not jnp.issubdtype(image.dtype, jnp.floating):
-        return image
-    return image / (1 + jnp.isnan(image).astype(image.dtype))
+def materialised(images: Tree) -> Tree:
+    """Store a result, which XLA would otherwise recompute for each of its readers."""
+    return lax.optimization_barrier(images)
 
 
 def after(readers: Any, flags: Array) -> Array:

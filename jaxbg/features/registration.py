@@ -31,7 +31,7 @@ _OUTLIER = np.array([64, 16, 4, 2], np.float32)
 # How far each of `_TERMS` is expected to move the picture's side in one fit, px.
 _EXPECTED = np.array([3, 3, 1.5, 1, 0.3, 0.3, 0.3, 0.3], np.float32)
 # Objects touch most cells of a picture that is smaller than this, so there the view hardly bends.
-_SUPPLE = 160
+_SUPPLE = 120
 _TERMS = np.array(
     [
         [[0, 0, 1], [0, 0, 0], [0, 0, 0]],  # right
@@ -66,19 +66,35 @@ class Match(NamedTuple):
 class Effort(NamedTuple):
     """The search is on a picture whose short side is under `coarsest`. It goes `reach` of its
     pixels each way, and `turns` steps of zoom and roll. Each scale is then warped `warps` times.
+    A guess whose agreement is over `enough` needs no search.
     """
 
     coarsest: int
     reach: int
     turns: int
     warps: int
+    enough: float
 
 
 class _Scale(NamedTuple):
-    """The logarithms of both pictures, and the variance of their noise."""
+    """The logarithms of both pictures, the share of each pixel that counts, and their noise."""
 
     pair: Array
+    share: Array
     noise: float
+
+    @property
+    def counts(self) -> Array:
+        """A trace of a black bar would outweigh the scene's own edges."""
+        return jnp.float32(self.share > 0.995)
+
+    @staticmethod
+    def of(planes: Array, noise: float) -> "_Scale":
+        first, second, share = filters.blur(planes, 1)
+        return _Scale(jnp.stack([first, second]), share, max(noise, _LEAST_NOISE))
+
+    def halved(self) -> "_Scale":
+        return _Scale.of(filters.shrink(jnp.stack([*self.pair, self.share]), 2), self.noise / 4)
 
 
 class _Cells(NamedTuple):
@@ -107,6 +123,7 @@ class _Cells(NamedTuple):
 def register(
     first: Array,
     second: Array,
+    usable: Array,
     rest: Array,
     guess: Array,
     reluctance: Array | float,
@@ -115,23 +132,32 @@ def register(
 ) -> Match:
     """Match two planes of brightness, as if they were `factor` times smaller.
 
+    `usable` is 1 at the pixels of `first` that move with the scene, and 0 elsewhere.
+
     The search starts at `guess`. The result is `rest`, which stands for a camera that has not
-    moved, unless motion adds `reluctance` to the agreement.
+    moved, unless motion adds `reluctance` to the agreement. If that is negative, `rest` is not
+    even tried.
     """
-    pair = filters.shrink(lax.stop_gradient(jnp.stack([first, second])), factor)
-    pyramid = [_Scale(filters.blur(jnp.log(pair + PEDESTAL), 1), _NOISE / factor**2 + _LEAST_NOISE)]
-    while min(pyramid[-1].pair.shape[1:]) >= effort.coarsest:
-        pair, noise = pyramid[-1]
-        pyramid.append(
-            _Scale(filters.blur(filters.shrink(pair, 2), 1), max(noise / 4, _LEAST_NOISE))
-        )
-    matrix = homography.shrunk(guess, factor * 2 ** (len(pyramid) - 1))
-    matrix = homography.chained(_searched(pyramid[-1], matrix, effort), matrix)
-    match = _refined(pyramid[-1], matrix, effort.warps)
+    *pair, usable = (filters.shrink(lax.stop_gradient(x), factor) for x in (first, second, usable))
+    planes = jnp.stack([*(jnp.log(plane + PEDESTAL) for plane in pair), usable])
+    pyramid = [_Scale.of(planes, _NOISE / factor**2)]
+    while min(pyramid[-1].share.shape) >= effort.coarsest:
+        pyramid.append(pyramid[-1].halved())
+    top, matrix = pyramid[-1], homography.shrunk(guess, factor * 2 ** (len(pyramid) - 1))
+
+    def searched() -> Match:
+        return _refined(top, homography.chained(_searched(top, matrix, effort), matrix), effort.warps)
+
+    guessed = Match(matrix, _cells(top, matrix).agreement())
+    match = lax.cond(guessed.agreement > effort.enough, lambda: guessed, searched)
     for scale in pyramid[-2::-1]:
         match = _refined(scale, homography.shrunk(match.matrix, 1 / 2), effort.warps)
     matrix = homography.normalised(homography.shrunk(match.matrix, 1 / factor))
-    at_rest = _cells(pyramid[0], homography.shrunk(rest, factor)).agreement()
+    at_rest = lax.cond(
+        reluctance >= 0,
+        lambda: _cells(pyramid[0], homography.shrunk(rest, factor)).agreement(),
+        lambda: jnp.float32(0),
+    )
     is_sane = homography.distance(matrix, guess, first.shape) < min(first.shape) / 2
     has_moved = is_sane & (match.agreement > at_rest + reluctance)
     return Match(jnp.where(has_moved, matrix, rest), jnp.where(has_moved, match.agreement, at_rest))
@@ -144,7 +170,7 @@ def _searched(scale: _Scale, matrix: Array, effort: Effort) -> Array:
     first, second = detail * lax.rsqrt(filters.box(detail**2, 1) + scale.noise / 4)
     rows = jnp.stack(filters.shifts(second, reach, filters.ROWS))
     shifted = jnp.stack(filters.shifts(rows, reach, filters.COLUMNS))
-    votes = materialised(jnp.clip(_cell_means(first[None, None] * shifted), 0, 1) ** 2)
+    votes = materialised(jnp.clip(_cell_means((first * scale.counts)[None, None] * shifted), 0, 1) ** 2)
 
     u, v = _centres(first.shape)
     span, steps = np.arange(-reach, reach + 1), _TURN * np.arange(-effort.turns, effort.turns + 1)
@@ -174,7 +200,7 @@ def _cells(scale: _Scale, matrix: Array) -> _Cells:
     pair, shape = scale.pair, scale.pair.shape[1:]
     places = homography.places(matrix, shape)
     first, second = pair[0], filters.sample(pair[1], *places)
-    inside = jnp.clip(homography.depth_within(*places, shape), 0, 1)
+    inside = jnp.clip(homography.depth_within(*places, shape), 0, 1) * scale.counts
     x, y = filters.differences((first + second) / 2)
     t = second - first
     planes = [x, y, t, x * x, x * y, y * y, x * t, y * t, t * t]
@@ -282,5 +308,5 @@ def _camera_motion(first: Array, second: Array) -> Array:
         lambda frame: frames.brightness(missing.filled(frames.to_levels(frame))), (first, second)
     )
     rest = jnp.asarray(homography.IDENTITY)
-    match = register(*planes, rest, rest, 0, Effort(coarsest=96, reach=6, turns=2, warps=3))
+    match = register(*planes, jnp.ones_like(planes[0]), rest, rest, 0, Effort(coarsest=96, reach=6, turns=2, warps=3, enough=1))
     return jnp.where(match.agreement > _LEAST_AGREEMENT, match.matrix, jnp.nan)

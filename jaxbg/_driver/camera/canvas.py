@@ -40,7 +40,10 @@ def if_known(detector: Detector, state: State, margin: Array) -> Array:
     """A margin that is negative out of view, and on ground that has only just come into view."""
     if not detector.moving:
         return margin
-    is_old = state.view.ground.age >= jnp.minimum(jnp.float32(state.learnt), _old_enough(detector))
+    ground = state.view.ground
+    # Leaves and water take longer to know than a wall does.
+    wait = jnp.minimum(view.K("WAIT", 3) * view.roughness(ground), view.K("LONG", 32))
+    is_old = ground.age >= jnp.minimum(jnp.float32(state.learnt), _old_enough(detector) + wait)
     return jnp.where(is_old & in_view(detector, state), margin, -1)
 
 
@@ -51,7 +54,7 @@ def in_view(detector: Detector, state: State) -> Array:
 
 def _old_enough(detector: Detector) -> int:
     # A window takes in samples more slowly than it did at the start.
-    return int(view.K("AGE", 2) * (detector.warmup + 1))
+    return int(view.K("AGE", .6) * (detector.warmup + 1))
 
 
 def _next_move(sight: view.View, grid: int) -> tuple[Array, Array]:
@@ -90,11 +93,11 @@ def _moved(detector: Detector, picture: Array, matrix: Array, state: State) -> S
         return jax.tree.map(functools.partial(_carried, back, where), tree, fresh)
 
     ground = carried(old.ground, view.start(view.on_canvas(new, picture), 0).ground)
-    is_calm = filters.blur(old.ground.spread, 2) < _CALM
+    is_calm = view.roughness(old.ground) < _CALM
     is_worthy = is_calm & (old.ground.age >= _old_enough(detector))
     memory = keyframes.kept(old.keyframes, old.ground.scenery, is_worthy, matrix)
     scenery, is_recalled = keyframes.recalled(memory, ground.scenery, is_kept)
-    age = jnp.where(is_recalled, _old_enough(detector), ground.age)
+    age = jnp.where(is_recalled, 3*_old_enough(detector), ground.age)
     ground = ground._replace(scenery=scenery, age=age)
 
     fresh = unlearnt(detector, state.range, scenery, state.frame_shape)
@@ -102,7 +105,7 @@ def _moved(detector: Detector, picture: Array, matrix: Array, state: State) -> S
         model=carried(state.model, _taught(detector, fresh.model, scenery, is_recalled)),
         # The level at the old edge is a better guess for new ground than none.
         threshold=carried(state.threshold, fresh.threshold, jnp.ones(shape, bool)),
-        cleanup=carried(state.cleanup, fresh.cleanup),
+        cleanup=carried(state.cleanup, fresh.cleanup, is_kept | bool(view.K("EXT", 1))),
         admission=carried(state.admission, fresh.admission),
         history=carried(state.history, fresh.history),
         view=new._replace(ground=ground, keyframes=memory),

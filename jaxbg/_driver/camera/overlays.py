@@ -22,22 +22,23 @@ _RATE, _CONVINCING = 0.12, 0.6
 @exportable
 class Overlays(NamedTuple):
     """The `last` frame's brightness, how often each of its pixels was `held` while the scene
-    moved, and the greatest brightness yet in each row and column of cells.
+    moved, and the greatest brightness yet in each row and column of cells. `cells` is 1
+    in those that show the scene, and else 0.
     """
 
     last: Array
     held: Array
     rows: Array
     columns: Array
-    has_moved: Array
+    cells: Array
 
 
 def start(level: Array) -> Overlays:
     rows, columns = (jnp.zeros(size, jnp.float32) for size in level[::CELL, ::CELL].shape)
-    return Overlays(level, jnp.zeros_like(level), rows, columns, jnp.array(False))
+    return Overlays(level, jnp.zeros_like(level), rows, columns, jnp.ones_like(level[::CELL, ::CELL]))
 
 
-def learnt(overlays: Overlays, level: Array, motion: Array, is_moving: Array) -> Overlays:
+def learnt(overlays: Overlays, level: Array, motion: Array) -> Overlays:
     """After a frame of this brightness, which came with this motion of the camera."""
     shape, change = level.shape, jnp.abs(level - overlays.last)
     flow = map(jnp.subtract, *(homography.places(m, shape) for m in (motion, homography.IDENTITY)))
@@ -47,18 +48,17 @@ def learnt(overlays: Overlays, level: Array, motion: Array, is_moving: Array) ->
     is_held = (expected > _EXPECTED) & (change < _HELD * expected)
     weight = _RATE * jnp.float32(is_held | (change > _HELD * _EXPECTED))
     cells = materialised(level[::CELL, ::CELL])
-    return Overlays(
+    overlays = Overlays(
         level,
         overlays.held + weight * (jnp.float32(is_held) - overlays.held),
         jnp.maximum(overlays.rows, cells.max(1)),
         jnp.maximum(overlays.columns, cells.max(0)),
-        overlays.has_moved | is_moving,
+        overlays.cells,
     )
+    return overlays._replace(cells=_scene(overlays))
 
 
-def scene(overlays: Overlays) -> Array:
-    """1 in the cells that show the scene, and else 0. Until the camera moves, all of them do."""
-
+def _scene(overlays: Overlays) -> Array:
     def between_bars(brightest: Array) -> Array:
         # The rim counts as a bar. So does the next cell, since a bar's edge is seldom sharp.
         lit = jnp.minimum(lax.cummax(brightest), lax.cummax(brightest, reverse=True)) > _BLACK
@@ -67,4 +67,4 @@ def scene(overlays: Overlays) -> Array:
 
     is_text = filters.dilate(filters.peaks(overlays.held, CELL), _AROUND) > _CONVINCING
     is_scene = between_bars(overlays.rows)[:, None] & between_bars(overlays.columns)[None]
-    return materialised(jnp.float32((is_scene & ~is_text) | ~overlays.has_moved))
+    return materialised(jnp.float32(is_scene & ~is_text))

@@ -15,7 +15,7 @@ from jaxbg.features.registration import Effort, register
 
 K = lambda n, d: float(os.environ.get(n, d))
 # Frames are registered at about this short side.
-_REGISTERED, _EFFORT = 120, Effort(coarsest=48, reach=4, turns=1, warps=1)
+_REGISTERED, _EFFORT = 120, Effort(coarsest=48, reach=4, turns=1, warps=1, enough=K("EN", 0.4))
 # The agreement that motion must add before a camera at rest is believed to have moved.
 _RELUCTANCE = K("REL", 0.08)
 # The view is lost when the agreement falls under this share of the usual one.
@@ -25,6 +25,8 @@ _BRISK, _UNREST_KEPT = 0.3, 0.98
 # While the camera moves, differences that a shift of this many px would explain are forgiven.
 _SLACK = K("SLACK", 0.5)
 _SCENERY_RATE = K("SRATE", 0.06)
+_MOMENTUM = K("MOM", 0.8)
+_PROBES = 4
 OVERHANG = 0.012
 """A view may overhang the canvas by this share of its short side."""
 
@@ -63,7 +65,7 @@ def start(picture: Array, delay: int) -> View:
     zero, plane = jnp.zeros((), jnp.float32), jnp.zeros_like(picture[0])
     return View(
         poses=(jnp.asarray(homography.IDENTITY),) * (delay + 2),
-        ground=Ground(lax.stop_gradient(picture), plane, plane, plane),
+        ground=Ground(lax.stop_gradient(picture), _probes(plane), plane, plane),
         unrest=zero,
         agreement=zero,
         is_lost=jnp.array(False),
@@ -75,24 +77,30 @@ def start(picture: Array, delay: int) -> View:
 def located(view: View, picture: Array) -> View:
     """With the pose of a new picture, found against the scenery so that no error builds up."""
     level, last = materialised(lax.stop_gradient(brightness(picture))), view.poses[-1]
-    # A shaking camera turns back at once, so only half of its speed is counted on.
-    guess = homography.chained(last, homography.shifting(*heading(view) / 2))
+    step = homography.inverse(motion(view)) - homography.IDENTITY
+    guess = homography.chained(homography.IDENTITY + _MOMENTUM * step, last)
+    cells, ground = view.overlays.cells, view.ground
+    there = homography.chained(homography.scaling(overlays.CELL, -0.5, -0.5), guess)
+    is_known = filters.nearest(ground.age, *homography.places(there, cells.shape)) > 0
+    usable = filters.repeat(cells * jnp.float32(is_known), overlays.CELL, level.shape)
     pose, agreement = register(
-        *(level, brightness(view.ground.scenery), last, guess),
-        reluctance=_RELUCTANCE * jnp.maximum(1 - 2 * view.unrest, 0),
+        *(level, brightness(ground.scenery), usable, last, guess),
+        reluctance=_RELUCTANCE * (1 - 1.02 * view.unrest),
         effort=_EFFORT,
         factor=filters.block_side(level.shape, _REGISTERED),
     )
     is_lost = agreement < _LOST * view.agreement
     pose = jnp.where(is_lost, last, pose)
     speed = homography.distance(pose, last, level.shape)
+    is_forgotten = _is_home(last) & ~_is_home(pose) & (usable == 0)
     view = view._replace(
         poses=(*view.poses[1:], pose),
+        ground=ground._replace(age=jnp.where(is_forgotten, 0, ground.age)),
         unrest=jnp.maximum(_UNREST_KEPT * view.unrest, jnp.minimum(speed / _BRISK, 1)),
         agreement=view.agreement + _AGREEMENT_RATE * (agreement - view.agreement),
         is_lost=is_lost,
     )
-    return view._replace(overlays=overlays.learnt(view.overlays, level, motion(view), speed > 0))
+    return view._replace(overlays=overlays.learnt(view.overlays, level, motion(view)))
 
 
 def sighted(view: View) -> View:
@@ -100,10 +108,15 @@ def sighted(view: View) -> View:
     shape, ground = view.ground.age.shape, view.ground
     x, y = homography.places(homography.inverse(view.poses[-1]), shape)
     cells = ((each + 0.5) / overlays.CELL - 0.5 for each in (x, y))
-    is_scene = filters.nearest(overlays.scene(view.overlays), *cells) > 0
+    is_scene = filters.nearest(view.overlays.cells, *cells) > 0
     is_inside = homography.depth_within(x, y, shape) > -0.5
-    streak = jnp.where(is_inside & is_scene, ground.streak + 1, 0)
+    # Until the camera first moves, an overlay is as good as scenery.
+    streak = jnp.where(is_inside & (is_scene | _is_home(view.poses[-1])), ground.streak + 1, 0)
     return view._replace(ground=ground._replace(streak=materialised(streak)))
+
+
+def _is_home(pose: Array) -> Array:
+    return (pose == homography.IDENTITY).all()
 
 
 def heading(view: View) -> Array:
@@ -156,11 +169,22 @@ def learnt(view: View, raw: Array, picture: Array, admitted: Array, learn: Array
     """After a picture on the canvas, which is `raw` as it was before it was `steadied`."""
     scenery, spread, age, streak = view.ground
     weight = jnp.maximum(_SCENERY_RATE, 1 / (age + 1)) * jnp.float32(admitted)
-    gap = jnp.where(age > 0, jnp.abs(brightness(picture - scenery)), 0)
+    gap = _probes(jnp.where(age > 0, brightness(picture - scenery), 0))
+    # A change of exposure is no unevenness.
+    gap = jnp.abs(gap - filters.box(gap, 1))
     ground = Ground(
         scenery + jnp.where(age > 0, weight, 1)[None] * (raw - scenery),
-        spread + weight * (gap - spread),
+        spread + _probes(weight) * (gap - spread),
         age + jnp.float32(learn),
         streak,
     )
     return view._replace(ground=lax.stop_gradient(ground))
+
+
+def roughness(ground: Ground) -> Array:
+    """The levels by which each pixel's surroundings usually stray from the scenery."""
+    return filters.repeat(filters.blur(ground.spread, 2), _PROBES, ground.age.shape)
+
+
+def _probes(plane: Array) -> Array:
+    return materialised(plane[::_PROBES, ::_PROBES])
