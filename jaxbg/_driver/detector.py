@@ -122,7 +122,7 @@ def unlearnt(
 def is_ready(detector: Detector, state: State) -> Array:
     learnt_enough = state.learnt >= detector.model.warmup + detector.threshold.warmup
     if detector.moving:
-        learnt_enough &= ~state.view.is_lost
+        learnt_enough &= state.view.lost == 0
     return learnt_enough & (state.count >= detector.features.history - 1)
 
 
@@ -132,6 +132,10 @@ def at_working_size(detector: Detector, frame_shape: tuple[int, ...]) -> Detecto
     def shrunk(path: Any, leaf: Array) -> Array:
         name = jax.tree_util.keystr(path, simple=True, separator=".")
         is_shared = is_weights(leaf) or not jnp.ndim(leaf)
+        if detector.moving and not is_shared:
+            raise JaxbgError(
+                f"{name} cannot be a map: a moving camera's pixels have no fixed place"
+            )
         return leaf if is_shared else map_at_working_size(detector, frame_shape, name, leaf)
 
     return jax.tree.map_with_path(shrunk, detector, is_leaf=is_weights)

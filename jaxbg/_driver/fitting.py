@@ -31,7 +31,8 @@ def fit(detector: Detector, frames: Iterable[Any]) -> State:
     """Learn every pixel of every frame. The next frame given will have the index after theirs.
 
     A model with a batch estimate gets that, which needs all the frames in memory at once. Any
-    other learns them in order. The threshold learns from the model's scores on the same frames.
+    other learns them in order, and so does a `moving` detector. The threshold learns from the
+    model's scores on the same frames.
 
     Args:
         detector: the settings, such as `jaxbg.presets.default()`.
@@ -41,7 +42,7 @@ def fit(detector: Detector, frames: Iterable[Any]) -> State:
         The `State` after them.
     """
     learner, start = detector.replace(admission=Admission()), None
-    if isinstance(detector.model, FitsInBatch):
+    if isinstance(detector.model, FitsInBatch) and not detector.moving:
         frames = stacked(frames, detector.levels)
         if len(frames) >= detector.features.history:
             start = _opening(learner, frames)

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from chex import ArrayTree
 from jax import Array, lax
 
-from jaxbg._base import filters, homography, missing, ranges
+from jaxbg._base import filters, missing, ranges
 from jaxbg._base import frames as pictures
 from jaxbg._base.errors import JaxbgError
 from jaxbg._base.per_pixel import select
@@ -119,9 +119,8 @@ def decide(
     ready = is_ready(detector, state)
     given = evidence(detector, state, score, picture)
     cleanup, margin = detector.cleanup.judge(state.cleanup, given)
-    return select(ready, cleanup, state.cleanup), canvas.if_known(
-        detector, state, jnp.where(ready, margin, -1)
-    )
+    margin = canvas.if_known(detector, state, jnp.where(ready, margin, -1))
+    return select(ready, cleanup, state.cleanup), margin
 
 
 def evidence(detector: Detector, state: State, score: Array, picture: Array | None) -> Evidence:
@@ -161,7 +160,7 @@ def absorb(
         frozen = map_at_working_size(detector, state.frame_shape, "learn", jnp.float32(~learn))
         learn = (view.on_canvas(state.view, frozen) if detector.moving else frozen) == 0
     if detector.moving:
-        learn &= canvas.in_view(detector, state)
+        learn &= canvas.in_view(detector, state) & (state.view.lost == 0)
     # Until the history holds real frames, motion and time derivatives are not real either.
     learn &= state.count >= detector.features.history - 1
     may_age = (detector.admission.on_grid(learn) if learn.ndim else learn) & seen.any()
@@ -174,15 +173,14 @@ def absorb(
     scored = ScoredFrame(score, is_telling, state.learnt, model, state.model, measurement)
     threshold = detector.threshold.update(state.threshold, scored)
     admitted = after((score, threshold), admitted)
+    if detector.moving:
+        state = state._replace(view=view.learnt(state.view, raw, history[-1], admitted, learn))
     return state._replace(
         model=model.over_image(model.update)(state.model, measurement, admitted, state.learnt),
         threshold=threshold,
         cleanup=detector.cleanup.update(state.cleanup, picture, admitted),
         admission=select(may_age, admission, state.admission),
         history=history,
-        view=view.learnt(state.view, raw, history[-1] if history else picture, admitted, learn)
-        if detector.moving
-        else None,
         count=state.count + 1,
         learnt=state.learnt + learn.any().astype(jnp.int32),
     )
@@ -197,20 +195,25 @@ def judge(detector: Detector, state: State, frame: Array, learn: Array) -> tuple
     """The stages after `prepare`."""
     observation = observe(detector, state, frame)
     cleanup, margin = decide(detector, state, observation.score, observation.picture)
-    score, shown, picture, motion = observation.score, margin, observation.picture, None
-    if detector.moving:
-        score, shown = (
-            view.in_frame(state.view, plane, detector.delay) for plane in (score, margin)
-        )
-        shown = jnp.where(view.covered(state.view, detector.delay), shown, -1)
-        picture = _whole_picture(detector, state.range, frame)
-        motion = homography.shrunk(
-            view.motion(state.view, detector.delay), 1 / detector.factor(frame.shape)
-        )
     index, ready = state.count - detector.delay, is_ready(detector, state)
-    found = Detection(score, shown, shown > 0, index, ready, motion)
+    found = Detection(observation.score, margin, margin > 0, index, ready)
+    picture = observation.picture
+    if detector.moving:
+        found, picture = (
+            _in_frame(detector, state, found),
+            _whole_picture(detector, state.range, frame),
+        )
     draft = Draft(found, pictures.brightness(picture), state.range.levels)
     return absorb(detector, state._replace(cleanup=cleanup), observation, margin, learn), draft
+
+
+def _in_frame(detector: Detector, state: State, found: Detection) -> Detection:
+    """A result on the canvas, as one on the pixels of its own frame."""
+    sight, delay = state.view, detector.delay
+    score, margin = (view.in_frame(sight, plane, delay) for plane in (found.score, found.margin))
+    margin = jnp.where(view.covered(sight, delay), margin, -1)
+    motion = view.motion(sight, delay, detector.factor(state.frame_shape))
+    return found._replace(score=score, margin=margin, mask=margin > 0, motion=motion)
 
 
 def at_frame_size(detector: Detector, state: State, plane: Array) -> Array:

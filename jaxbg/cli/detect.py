@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg.cli import options, region_options
+from jaxbg.cli.camera_check import CameraCheck
 from jaxbg.cli.detect_outputs import Outputs, claiming_outputs, without_outputs
 from jaxbg.cli.main import report
 from jaxbg.cli.options import non_negative, positive, seconds
@@ -178,6 +179,7 @@ def _detect(args: argparse.Namespace, inputs: Sequence[Input]) -> int:
         )
         if _GLIBC:  # An earlier input's state must count as free memory for this one's.
             _GLIBC.malloc_trim(0)
+        camera = None if detector.moving else CameraCheck()
         done_before = summary.frames, len(summary.errors)
         try:
             with outputs.taking(recording), contextlib.closing(iter(watch)) as masks:
@@ -185,6 +187,8 @@ def _detect(args: argparse.Namespace, inputs: Sequence[Input]) -> int:
                     outputs.add(frame, mask)
                     summary.add(frame, mask)
                     progress.add(frame)
+                    if camera and camera.add(frame, mask):
+                        summary.add_moving_camera(frame)
         except JaxbgError as error:
             recording.on_damage(error)
         finally:

@@ -1,5 +1,6 @@
 """The closing summary of `jaxbg detect`: what was looked at, what was found, and what was not."""
 
+import logging
 import time
 from collections.abc import Sequence
 
@@ -9,6 +10,8 @@ from jaxbg._base.errors import JaxbgError
 from jaxbg.io.events.finder import EventFinder
 from jaxbg.io.reading.inputs import Input
 from jaxbg.io.reading.recording import Frame, Timestamp
+
+_log = logging.getLogger(__name__)
 
 _OUTAGE_SECONDS = 10.0
 """A camera that sends nothing for longer than this was not being watched."""
@@ -28,6 +31,7 @@ class Summary:
         self._previous: Timestamp | None = None
         self._lengths: list[int] = []
         self._unwatched_shares: set[float] = set()
+        self._moving_cameras = 0
         self._is_complete = False
         self._ended: float | None = None
 
@@ -59,6 +63,14 @@ class Summary:
         self._failed.add(next(named, joined[0]))
         self.errors.append(message)
 
+    def add_moving_camera(self, frame: Frame) -> None:
+        self._moving_cameras += 1
+        _log.warning(
+            "%s: the camera is moving at %.1f s, so scenery is marked too: use --model moving, "
+            "or add --set moving=true",
+            *(frame.at.source.name, frame.at.time),
+        )
+
     def end_recording(self, watched: np.ndarray | None) -> None:
         if length := self.frames - sum(self._lengths):
             self._lengths.append(length)
@@ -82,6 +94,9 @@ class Summary:
             lines.append(f"failed, wholly or in part: {len(self._failed)} of {given}")
         if not self._is_complete and not (self._previous and self._previous.source.live):
             lines.append(f"stopped early, after reading from {self._files} of {given}")
+        if self._moving_cameras:
+            recordings = _counted(self._moving_cameras, "recording")
+            lines.append(f"the camera moved in {recordings}: use --model moving")
         if any(self._unwatched_shares):
             least, most = (_percent(pick(self._unwatched_shares)) for pick in (min, max))
             share = least if least == most else f"{least} to {most}"

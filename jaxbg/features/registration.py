@@ -9,7 +9,6 @@ object fits one that the others disagree with, so it is dropped as an outlier.
 import itertools
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -146,7 +145,9 @@ def register(
     top, matrix = pyramid[-1], homography.shrunk(guess, factor * 2 ** (len(pyramid) - 1))
 
     def searched() -> Match:
-        return _refined(top, homography.chained(_searched(top, matrix, effort), matrix), effort.warps)
+        return _refined(
+            top, homography.chained(_searched(top, matrix, effort), matrix), effort.warps
+        )
 
     guessed = Match(matrix, _cells(top, matrix).agreement())
     match = lax.cond(guessed.agreement > effort.enough, lambda: guessed, searched)
@@ -170,7 +171,9 @@ def _searched(scale: _Scale, matrix: Array, effort: Effort) -> Array:
     first, second = detail * lax.rsqrt(filters.box(detail**2, 1) + scale.noise / 4)
     rows = jnp.stack(filters.shifts(second, reach, filters.ROWS))
     shifted = jnp.stack(filters.shifts(rows, reach, filters.COLUMNS))
-    votes = materialised(jnp.clip(_cell_means((first * scale.counts)[None, None] * shifted), 0, 1) ** 2)
+    votes = materialised(
+        jnp.clip(_cell_means((first * scale.counts)[None, None] * shifted), 0, 1) ** 2
+    )
 
     u, v = _centres(first.shape)
     span, steps = np.arange(-reach, reach + 1), _TURN * np.arange(-effort.turns, effort.turns + 1)
@@ -299,14 +302,13 @@ def camera_motion(first: Any, second: Any) -> Array:
         The 3×3 homography that takes a pixel (x, y, 1) of `first` to its place in `second`, as
         OpenCV's `warpPerspective` takes it. It is NaN if the frames show nothing in common.
     """
-    return _camera_motion(*frames.taken_alike(first, second))
+    match = match_frames(*frames.taken_alike(first, second), reluctance=0.0)
+    return jnp.where(match.agreement > _LEAST_AGREEMENT, match.matrix, jnp.nan)
 
 
 @compiled
-def _camera_motion(first: Array, second: Array) -> Array:
-    planes = jax.tree.map(
-        lambda frame: frames.brightness(missing.filled(frames.to_levels(frame))), (first, second)
-    )
-    rest = jnp.asarray(homography.IDENTITY)
-    match = register(*planes, jnp.ones_like(planes[0]), rest, rest, 0, Effort(coarsest=96, reach=6, turns=2, warps=3, enough=1))
-    return jnp.where(match.agreement > _LEAST_AGREEMENT, match.matrix, jnp.nan)
+def match_frames(first: Array, second: Array, reluctance: float) -> Match:
+    """`register`, for two frames with nothing known of the motion between them."""
+    planes = [frames.brightness(missing.filled(frames.to_levels(x))) for x in (first, second)]
+    rest, effort = jnp.asarray(homography.IDENTITY), Effort(96, reach=6, turns=2, warps=3, enough=1)
+    return register(planes[0], planes[1], jnp.ones_like(planes[0]), rest, rest, reluctance, effort)

@@ -117,7 +117,8 @@ class Watch:
             for found in self._stream:
                 # A few thumbnails of another size must not replace the saved background.
                 is_worth_saving, mask = is_first or bool(found.ready), np.asarray(found.mask)
-                yield awaiting_masks.popleft(), mask if inside is None else mask & inside
+                frame = _with_motion(awaiting_masks.popleft(), found.motion)
+                yield frame, mask if inside is None else mask & inside
                 if is_worth_saving and time.monotonic() - saved_at >= self.save_every:
                     self._save()
                     saved_at = time.monotonic()
@@ -144,3 +145,10 @@ class Watch:
     def _save(self) -> None:
         if self.save_to is not None and (state := self.state) is not None:
             save(self.save_to, self.detector, state)
+
+
+def _with_motion(frame: Frame, motion: Any) -> Frame:
+    if motion is None:
+        return frame
+    scale = np.append(np.divide(frame.size, size_of(frame.pixels)), 1)
+    return frame._replace(motion=scale[:, None] * motion / scale)

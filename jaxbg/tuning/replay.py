@@ -16,7 +16,7 @@ from jaxbg._base import memory
 from jaxbg._base.prefetch import prefetch
 from jaxbg._base.xla import compiled
 from jaxbg._driver.detector import Detector, State, at_working_size
-from jaxbg._driver.stages import advance, at_frame_size, decide, observe, report
+from jaxbg._driver.stages import at_frame_size, decide, judge, observe, prepare, report
 from jaxbg._driver.stepping import init
 from jaxbg.evaluation.metrics import count, total
 from jaxbg.evaluation.objects import count_objects, pooled
@@ -171,7 +171,7 @@ class Player:
 
 @compiled
 def _score(detector: Detector, state: State, frame: Any) -> Array:
-    return observe(detector, state, frame).score
+    return observe(detector, prepare(detector, state, frame, jnp.array(True)), frame).score
 
 
 @compiled
@@ -184,10 +184,13 @@ def _secant(there: Any, here: Array, step: float) -> Array:
 def _advance(
     detector: Detector, state: State, frame: Any, learn: Any
 ) -> tuple[State, Array, Snapshot]:
+    state = prepare(detector, state, frame, jnp.asarray(learn))
     level = at_working_size(detector, frame.shape).threshold.current(state.threshold)
     light = state._replace(model=(), admission=(), history=())
+    if detector.moving:
+        light = light._replace(view=state.view._replace(keyframes=(), overlays=()))
     picture = observe(detector, state, frame).picture if detector.cleanup.reads_picture else None
-    state, draft = advance(detector, state, frame, jnp.asarray(learn))
+    state, draft = judge(detector, state, frame, jnp.asarray(learn))
     mask = report(detector, state, draft, frame).mask
     return state, mask, Snapshot(light, draft.found.score, draft.found.score - level, picture)
 

@@ -15,9 +15,13 @@ from jaxbg._driver.camera import keyframes, view
 from jaxbg._driver.detector import Detector, State, unlearnt
 
 # On a new canvas, the view's sides are this share of the canvas's. They may shrink to the second.
-_FILL, _LEAST_FILL = view.K("FILL", 0.88), view.K("LFILL", 0.76)
+_FILL, _LEAST_FILL = 0.88, 0.76
 # One picture stands for ground that varies by fewer levels than this. Water is learnt anew.
-_CALM = view.K("CALM", 4.0)
+_CALM = 4.0
+# New ground is not marked for this many frames more for each level by which it varies, up to these.
+_WAIT, _LONGEST_WAIT = 3.0, 32.0
+# A flash or a damaged frame is waited out. After this many frames, the view has changed for good.
+_CUT = 3
 
 
 def followed(detector: Detector, state: State, picture: Array, learn: Array) -> State:
@@ -31,7 +35,7 @@ def followed(detector: Detector, state: State, picture: Array, learn: Array) -> 
         return fresh._replace(count=state.count, view=fresh.view._replace(**same))
 
     moved = functools.partial(_moved, detector, picture, matrix)
-    choice = jnp.where(state.view.is_lost, 2, jnp.int32(is_due)) * jnp.int32(learn)
+    choice = jnp.where(state.view.lost >= _CUT, 2, jnp.int32(is_due)) * jnp.int32(learn)
     state = lax.switch(choice, [lambda state: state, moved, restarted], state)
     return state._replace(view=view.sighted(state.view))
 
@@ -42,7 +46,7 @@ def if_known(detector: Detector, state: State, margin: Array) -> Array:
         return margin
     ground = state.view.ground
     # Leaves and water take longer to know than a wall does.
-    wait = jnp.minimum(view.K("WAIT", 3) * view.roughness(ground), view.K("LONG", 32))
+    wait = jnp.minimum(_WAIT * view.roughness(ground), _LONGEST_WAIT)
     is_old = ground.age >= jnp.minimum(jnp.float32(state.learnt), _old_enough(detector) + wait)
     return jnp.where(is_old & in_view(detector, state), margin, -1)
 
@@ -53,8 +57,7 @@ def in_view(detector: Detector, state: State) -> Array:
 
 
 def _old_enough(detector: Detector) -> int:
-    # A window takes in samples more slowly than it did at the start.
-    return int(view.K("AGE", .6) * (detector.warmup + 1))
+    return max(detector.model.warmup, 1)
 
 
 def _next_move(sight: view.View, grid: int) -> tuple[Array, Array]:
@@ -85,9 +88,8 @@ def _moved(detector: Detector, picture: Array, matrix: Array, state: State) -> S
     poses = tuple(homography.normalised(homography.chained(pose, matrix)) for pose in old.poses)
     new = old._replace(poses=poses)
     x, y = homography.places(back, shape)
-    is_kept = (homography.depth_within(x, y, shape) > -0.5) & (
-        filters.nearest(old.ground.age, x, y) > 0
-    )
+    is_kept = homography.depth_within(x, y, shape) > -0.5
+    is_kept &= filters.nearest(old.ground.age, x, y) > 0
 
     def carried(tree: Tree, fresh: Tree, where: Array = is_kept) -> Tree:
         return jax.tree.map(functools.partial(_carried, back, where), tree, fresh)
@@ -97,15 +99,16 @@ def _moved(detector: Detector, picture: Array, matrix: Array, state: State) -> S
     is_worthy = is_calm & (old.ground.age >= _old_enough(detector))
     memory = keyframes.kept(old.keyframes, old.ground.scenery, is_worthy, matrix)
     scenery, is_recalled = keyframes.recalled(memory, ground.scenery, is_kept)
-    age = jnp.where(is_recalled, 3*_old_enough(detector), ground.age)
+    age = jnp.where(is_recalled, _old_enough(detector) + _WAIT * _CALM, ground.age)
     ground = ground._replace(scenery=scenery, age=age)
 
     fresh = unlearnt(detector, state.range, scenery, state.frame_shape)
+    everywhere = jnp.ones(shape, bool)
     return state._replace(
         model=carried(state.model, _taught(detector, fresh.model, scenery, is_recalled)),
-        # The level at the old edge is a better guess for new ground than none.
-        threshold=carried(state.threshold, fresh.threshold, jnp.ones(shape, bool)),
-        cleanup=carried(state.cleanup, fresh.cleanup, is_kept | bool(view.K("EXT", 1))),
+        # How rough the old edge was is a better guess for new ground than none.
+        threshold=carried(state.threshold, fresh.threshold, everywhere),
+        cleanup=carried(state.cleanup, fresh.cleanup, everywhere),
         admission=carried(state.admission, fresh.admission),
         history=carried(state.history, fresh.history),
         view=new._replace(ground=ground, keyframes=memory),
@@ -120,9 +123,8 @@ def _carried(back: Array, where: Array, leaf: Array, fresh: Array) -> Array:
     cell = max(math.ceil(whole / own) for whole, own in zip(where.shape, shape, strict=True))
     taken = filters.nearest(leaf, *homography.places(homography.shrunk(back, cell), shape))
     if shape != where.shape:
-        where = filters.nearest(
-            where, *homography.places(homography.scaling(cell, -0.5, -0.5), shape)
-        )
+        centres = homography.places(homography.scaling(cell, -0.5, -0.5), shape)
+        where = filters.nearest(where, *centres)
     return jnp.where(jnp.broadcast_to(where, leaf.shape), taken, fresh)
 
 

@@ -35,7 +35,9 @@ class Overlays(NamedTuple):
 
 def start(level: Array) -> Overlays:
     rows, columns = (jnp.zeros(size, jnp.float32) for size in level[::CELL, ::CELL].shape)
-    return Overlays(level, jnp.zeros_like(level), rows, columns, jnp.ones_like(level[::CELL, ::CELL]))
+    return Overlays(
+        level, jnp.zeros_like(level), rows, columns, jnp.ones_like(level[::CELL, ::CELL])
+    )
 
 
 def learnt(overlays: Overlays, level: Array, motion: Array) -> Overlays:

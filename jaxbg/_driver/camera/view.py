@@ -1,6 +1,5 @@
 """Where each frame lies on the canvas, and the way from one to the other."""
 
-import os
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -13,27 +12,28 @@ from jaxbg._base.xla import materialised
 from jaxbg._driver.camera import keyframes, overlays
 from jaxbg.features.registration import Effort, register
 
-K = lambda n, d: float(os.environ.get(n, d))
 # Frames are registered at about this short side.
-_REGISTERED, _EFFORT = 120, Effort(coarsest=48, reach=4, turns=1, warps=1, enough=K("EN", 0.4))
-# The agreement that motion must add before a camera at rest is believed to have moved.
-_RELUCTANCE = K("REL", 0.08)
+_REGISTERED, _EFFORT = 120, Effort(coarsest=48, reach=4, turns=1, warps=1, enough=0.4)
+# The share of its last motion that the camera is expected to repeat.
+_MOMENTUM = 0.8
+# A camera at rest is believed to have moved only if that adds this much agreement, and by this
+# many px. So neither water nor a tremor moves it.
+_RELUCTANCE, _TREMOR = 0.08, 0.9
 # The view is lost when the agreement falls under this share of the usual one.
-_LOST, _AGREEMENT_RATE = K("LOST", 0.25), 0.05
+_LOST, _AGREEMENT_RATE = 0.25, 0.05
 # Motion of this many px a frame makes `unrest` 1, and each frame keeps this share of it.
 _BRISK, _UNREST_KEPT = 0.3, 0.98
 # While the camera moves, differences that a shift of this many px would explain are forgiven.
-_SLACK = K("SLACK", 0.5)
-_SCENERY_RATE = K("SRATE", 0.06)
-_MOMENTUM = K("MOM", 0.8)
-_PROBES = 4
+_SLACK = 0.5
+# The least weight of a new frame in the scenery, and the spacing at which its spread is measured.
+_SCENERY_RATE, _PROBES = 0.06, 4
 OVERHANG = 0.012
 """A view may overhang the canvas by this share of its short side."""
 
 
 @exportable
 class Ground(NamedTuple):
-    """The canvas's mean `scenery` and its mean deviation, which were learnt over `age` frames.
+    """The canvas's mean `scenery` and its `spread`, which were learnt over `age` frames.
 
     Each pixel has been in view for the last `streak` frames.
     """
@@ -49,14 +49,14 @@ class View(NamedTuple):
     """`poses` take the pixels of the latest frames to the canvas, oldest first.
 
     `unrest` is 1 while the camera moves, and fades to 0. `agreement` is how well frames usually
-    match the scenery.
+    match the scenery, and the last `lost` of them have not.
     """
 
     poses: tuple[Array, ...]
     ground: Ground
     unrest: Array
     agreement: Array
-    is_lost: Array
+    lost: Array
     overlays: overlays.Overlays
     keyframes: keyframes.Keyframes
 
@@ -68,7 +68,7 @@ def start(picture: Array, delay: int) -> View:
         ground=Ground(lax.stop_gradient(picture), _probes(plane), plane, plane),
         unrest=zero,
         agreement=zero,
-        is_lost=jnp.array(False),
+        lost=jnp.zeros((), jnp.int32),
         overlays=overlays.start(lax.stop_gradient(brightness(picture))),
         keyframes=keyframes.start(picture),
     )
@@ -90,15 +90,18 @@ def located(view: View, picture: Array) -> View:
         factor=filters.block_side(level.shape, _REGISTERED),
     )
     is_lost = agreement < _LOST * view.agreement
-    pose = jnp.where(is_lost, last, pose)
+    pose = jnp.where(is_lost, guess, pose)
     speed = homography.distance(pose, last, level.shape)
+    has_moved = speed > _TREMOR * (1 - view.unrest) ** 2
+    pose, speed = jnp.where(has_moved, pose, last), jnp.where(has_moved, speed, 0)
+    # Overlays were learnt as scenery while the camera had never moved.
     is_forgotten = _is_home(last) & ~_is_home(pose) & (usable == 0)
     view = view._replace(
         poses=(*view.poses[1:], pose),
         ground=ground._replace(age=jnp.where(is_forgotten, 0, ground.age)),
         unrest=jnp.maximum(_UNREST_KEPT * view.unrest, jnp.minimum(speed / _BRISK, 1)),
         agreement=view.agreement + _AGREEMENT_RATE * (agreement - view.agreement),
-        is_lost=is_lost,
+        lost=jnp.where(is_lost, view.lost + 1, 0),
     )
     return view._replace(overlays=overlays.learnt(view.overlays, level, motion(view)))
 
@@ -126,11 +129,11 @@ def heading(view: View) -> Array:
     return now - before
 
 
-def motion(view: View, delay: int = 0) -> Array:
-    """The homography to a frame from the one before it."""
+def motion(view: View, delay: int = 0, factor: int = 1) -> Array:
+    """The homography to a frame from the one before it, at `factor` times the working size."""
     before, pose = view.poses[-2 - delay], view.poses[-1 - delay]
-    matrix = homography.normalised(homography.chained(before, homography.inverse(pose)))
-    return jnp.where((before == pose).all(), homography.IDENTITY, matrix)
+    matrix = homography.shrunk(homography.chained(before, homography.inverse(pose)), 1 / factor)
+    return jnp.where((before == pose).all(), homography.IDENTITY, homography.normalised(matrix))
 
 
 def on_canvas(view: View, image: Array) -> Array:
@@ -139,11 +142,12 @@ def on_canvas(view: View, image: Array) -> Array:
 
 
 def in_frame(view: View, plane: Array, delay: int) -> Array:
+    """A plane of the canvas, on the pixels of the frame `delay` before the newest."""
     return homography.pulled(plane, view.poses[-1 - delay])
 
 
 def covered(view: View, delay: int) -> Array:
-    """The pixels of a frame that are on the canvas, or nearly."""
+    """The pixels of that frame that are on the canvas, or nearly."""
     shape = view.ground.age.shape
     depth = homography.depth_within(*homography.places(view.poses[-1 - delay], shape), shape)
     return depth > -1 - OVERHANG * min(shape)

@@ -15,6 +15,15 @@ from jaxbg.evaluation.scenes.chance.films import randomised
 from jaxbg.evaluation.scenes.roads import junction, traffic
 from jaxbg.evaluation.scenes.scene import Scene
 from jaxbg.evaluation.scenes.water import camouflage, ocean
-from jaxbg.evaluation.scenes.yard import light_change
+from jaxbg.evaluation.scenes.yard import light_change, patrol
 
-__all__ = ["Scene", "camouflage", "junction", "light_change", "ocean", "randomised", "traffic"]
+__all__ = [
+    "Scene",
+    "camouflage",
+    "junction",
+    "light_change",
+    "ocean",
+    "patrol",
+    "randomised",
+    "traffic",
+]

@@ -1,4 +1,4 @@
-"""A still scene whose light changes."""
+"""A yard, whose light changes or over which a camera moves."""
 
 import jax.numpy as jnp
 from jax import Array
@@ -44,6 +44,43 @@ def light_change(
     return painted(
         paint, length=length, size=size, clean=clean, noise=noise, seed=seed, places=places
     )
+
+
+def patrol(
+    length: int = 600,
+    *,
+    speed: float = 1.0,
+    size: tuple[int, int] = (120, 160),
+    clean: int = 40,
+    objects: bool = True,
+    noise: float = 2.0,
+    seed: int = 0,
+) -> Scene:
+    """Someone walks to and fro in a yard, while the camera pans, tilts, rolls and zooms.
+
+    At a `speed` of 1, it sweeps half a frame's width each way and back in 250 frames.
+    """
+
+    def paint(canvas: Canvas) -> None:
+        turn = 2 * jnp.pi * speed * canvas.time / 250
+        x, y = canvas.x - canvas.width / 2, canvas.y - canvas.height / 2
+        focus = 1.5 * canvas.width * (1 + 0.15 * jnp.sin(0.7 * turn))
+        roll, pan, tilt = 0.02 * jnp.sin(3 * turn), jnp.sin(turn) / 3, 0.03 * jnp.sin(1.6 * turn)
+        x, y = _turned(x, y, roll)
+        y, depth = _turned(y, focus, tilt)
+        x, depth = _turned(x, depth, pan)
+        canvas.x = canvas.width * (0.5 + 1.5 * x / depth)
+        canvas.y = canvas.height / 2 + 1.5 * canvas.width * y / depth
+        _paint_yard(canvas)
+        if objects:
+            _paint_walker(canvas, canvas.time - clean)
+
+    return painted(paint, length=length, size=size, clean=clean, noise=noise, seed=seed, places={})
+
+
+def _turned(first: Array, second: Array, angle: Array) -> tuple[Array, Array]:
+    cosine, sine = jnp.cos(angle), jnp.sin(angle)
+    return cosine * first + sine * second, cosine * second - sine * first
 
 
 def _paint_yard(canvas: Canvas) -> None:

@@ -74,8 +74,8 @@ class Span:
         """Add one object's sightings, which are in order."""
         self.first = min(self.first, sightings[0].at, key=lambda at: at.clock)
         self.last = max(self.last, sightings[-1].at, key=lambda at: at.clock)
-        self.bounds = around([self.bounds, *(sighting.box for sighting in sightings)])
-        for at, box, interval in sightings:
+        self.bounds = around([self.bounds, *(sighting.shown for sighting in sightings)])
+        for at, _, interval, box in sightings:
             if at.clock not in self._areas:
                 self.seconds_in_view += interval
             self._areas[at.clock] = area = self._areas.get(at.clock, 0) + box.area

@@ -6,10 +6,9 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-
 from jaxbg.io.events.boxes import Box, around
 from jaxbg.io.events.motion import paths
+from jaxbg.io.events.motion.looks import Picture
 from jaxbg.io.events.motion.tracks import Track
 from jaxbg.io.reading.recording import Frame
 
@@ -54,7 +53,7 @@ class Case:
     track: Track
     open_since: float
     """Earlier sightings have been counted, or never will be."""
-    backdrops: tuple[np.ndarray, np.ndarray]
+    backdrops: tuple[Picture, Picture]
     """The scene a little while before the track began, and just before."""
     first_frame: Frame | None
     """Kept while the track may yet prove to be only a glimpse."""

@@ -64,12 +64,14 @@ class Judge:
         # While nothing is in view, a picture a second is enough.
         tick = TICK if self._cases or boxes else 4 * TICK
         is_tick = now - self._ticked >= tick - ROUNDING_SECONDS
+        self._take_bearings(frame, horizon, is_needed=is_tick or bool(boxes))
         if is_tick:
             proofs.album.keep(frame, horizon)
 
-        sightings = [Sighting(frame.at, box, now - before) for box in boxes]
+        placed = proofs.album.bearings.placed
+        sightings = [Sighting(frame.at, placed(box), now - before, box) for box in boxes]
         tracks = follow(list(self._cases), sightings, self._numbers)
-        self.objects = [(track.number, track.box) for track in tracks]
+        self.objects = [(track.number, track.shown) for track in tracks]
         self._cases.update({each: proofs.open(each) for each in tracks if each.count == 1})
         self._hand_over(tracks, before)
         # Flakes that prove nothing still show that it is snowing. A sample of them is enough.
@@ -91,10 +93,23 @@ class Judge:
 
     def finish(self) -> list[Movement]:
         self._movements = []
+        self._close_all()
+        return self._movements
+
+    def _close_all(self) -> None:
         for case in list(self._cases.values()):
             self._close(case)
         self._decide_claims(math.inf)
-        return self._movements
+
+    def _take_bearings(self, frame: Frame, horizon: float, is_needed: bool) -> None:
+        """Tracks keep the coordinates in which they began, so those change only between tracks."""
+        album = self._proofs.album
+        album.bearings.follow(frame, horizon)
+        if album.bearings.is_stretched(frame.size):
+            self._close_all()
+            is_needed = True
+        if is_needed and album.bearings.pose is not None and not (self._cases or self._claimants):
+            album.renew_bearings(self._proofs.previous)
 
     def _see(self, case: Case, is_tick: bool) -> None:
         track = case.track
@@ -164,7 +179,7 @@ class Judge:
         may_be_speck = not is_moving or self._specks.may_include(track)
         if may_be_speck and self._specks.note(track, path, self._proofs.frame):
             due = self._now + Specks.WAIT
-            self._claimants[case] = Claim(since, due, self._proofs.frame, track.box, True, False)
+            self._claimants[case] = Claim(since, due, self._proofs.frame, track.shown, True, False)
         else:
             self._prove(case, since)
 
@@ -180,7 +195,7 @@ class Judge:
         if not frame or case.has_counted or case in self._claimants:
             return
         if self._proofs.is_glimpsed(case, frame):
-            box = track.origin.box
+            box = track.origin.shown
             is_speck = self._specks.note(track, [track.origin], frame)
             due = track.born + PATIENCE
             self._claimants[case] = Claim(track.born, due, frame, box, is_speck, True)
@@ -218,7 +233,7 @@ class Judge:
             since = max(since, case.open_since)
         if sightings := [each for each in track.since(since) if each.at.clock <= until]:
             shown = self._proofs.frame if track.seen == self._now else None
-            view = (claim.frame, claim.box) if claim else (shown, track.box)
+            view = (claim.frame, claim.box) if claim else (shown, track.shown)
             self._movements.append(Movement(sightings, *view))
             case.counted = sightings[-1].at.clock
             case.open_since = max(case.open_since, math.nextafter(case.counted, math.inf))

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from jaxbg.io.events.boxes import Box
+from jaxbg.io.events.motion.bearings import Bearings, Pose, mapped, renewed
 from jaxbg.io.images import size_of, white
 from jaxbg.io.reading.recording import Frame
 
@@ -98,9 +99,10 @@ def _mean(pictures: np.ndarray, side: int) -> np.ndarray:
     return ndimage.uniform_filter(pictures, side | 1, mode="nearest", axes=(-2, -1))
 
 
-def _padded(span: slice, margin: int, stride: int) -> tuple[slice, slice]:
+def _padded(span: slice, margin: int, stride: int, from_zero: bool) -> tuple[slice, slice]:
     """Every `stride`th place of a span and its margins, and where the span is among those."""
-    ahead, length = min(margin, span.start // stride), math.ceil((span.stop - span.start) / stride)
+    ahead = min(margin, span.start // stride) if from_zero else margin
+    length = math.ceil((span.stop - span.start) / stride)
     outer = slice(span.start - ahead * stride, span.stop + margin * stride, stride)
     return outer, slice(ahead, ahead + length)
 
@@ -109,44 +111,70 @@ def _levels(pixels: np.ndarray) -> np.ndarray:
     return np.atleast_3d(pixels) * np.float32(255 / white(pixels.dtype))
 
 
+class Picture(NamedTuple):
+    pixels: np.ndarray
+    pose: Pose
+
+
 class Album:
-    """Small copies of some recent frames."""
+    """Small copies of some recent frames. Boxes are in the coordinates of its `bearings`."""
 
     def __init__(self, frame: Frame) -> None:
-        self.size = frame.size
+        self.size, self.bearings = frame.size, Bearings()
         self._stride = max(1, min(frame.pixels.shape[:2]) // _KEPT_SIDE)
         self._clocks: deque[float] = deque()
-        self._pictures: deque[np.ndarray] = deque()
+        self._pictures: deque[Picture] = deque()
 
     def keep(self, frame: Frame, since: float) -> None:
         """Add a frame, and drop those that are not needed to look at the time before `since`."""
         self._clocks.append(frame.at.clock)
-        self._pictures.append(self._small(frame).copy())
+        pixels, pose = self._small(frame)
+        self._pictures.append(Picture(pixels.copy(), pose))
         while len(self._clocks) > 4 and self._clocks[3] < since:
             self._clocks.popleft()
             self._pictures.popleft()
 
-    def at(self, clock: float) -> np.ndarray:
+    def renew_bearings(self, previous: Frame) -> None:
+        back = self.bearings.renew(previous)
+        self._pictures = deque(Picture(pixels, renewed(at, back)) for pixels, at in self._pictures)
+
+    def at(self, clock: float) -> Picture:
         """The last picture kept by that time, or else the first."""
         return self._pictures[max(bisect.bisect(self._clocks, clock) - 1, 0)]
 
-    def before(self, clock: float) -> np.ndarray:
+    def before(self, clock: float) -> Picture:
         return self.at(math.nextafter(clock, -math.inf))
 
     def look(
-        self, box: Box, before: np.ndarray | Frame, after: np.ndarray | Frame, reach: float = 0
+        self, box: Box, before: Picture | Frame, after: Picture | Frame, reach: float = 0
     ) -> Look:
         """A box and its surroundings. `reach` is how far it has come, in source pixels."""
         before, after = (self._small(x) if isinstance(x, Frame) else x for x in (before, after))
-        rows, columns = box.within(self.size, size_of(after))
+        rows, columns = box.within(self.size, size_of(after.pixels))
         stride = 1 + max(rows.stop - rows.start, columns.stop - columns.start) // _SAMPLES
         share = min(max(reach / min(self.size), _SWAY), 3 * _SWAY)
-        sway = math.ceil(share * min(after.shape[:2]) / stride)
-        outer, inner = zip(*(_padded(x, sway + 2, stride) for x in (rows, columns)), strict=True)
-        crops = np.array([_levels(picture[outer]) for picture in (before, after)])
+        sway = math.ceil(share * min(after.pixels.shape[:2]) / stride)
+        is_fixed = before.pose is None and after.pose is None
+        spans = (_padded(span, sway + 2, stride, is_fixed) for span in (rows, columns))
+        outer, inner = zip(*spans, strict=True)
+        if is_fixed:
+            crops = np.array([_levels(picture.pixels[outer]) for picture in (before, after)])
+        else:
+            crops = np.array([self._aligned(picture, outer) for picture in (before, after)])
+            # What only one of them shows is not known to have changed.
+            crops = np.where(np.isnan(crops), crops[::-1], crops)
         pair = np.ascontiguousarray(np.moveaxis(crops, 3, 1), np.float32)
         pair[~np.isfinite(pair)] = 0
         return Look(pair.clip(0), inner, sway)
 
-    def _small(self, frame: Frame) -> np.ndarray:
-        return frame.preview(self._stride)
+    def _aligned(self, picture: Picture, spans: tuple[slice, ...]) -> np.ndarray:
+        """Levels at these rows and columns of the scene, which are NaN outside the picture."""
+        y, x = np.mgrid[spans].astype(float)
+        if picture.pose is not None:
+            scale = np.append(np.divide(self.size, size_of(picture.pixels)), 1)
+            x, y = mapped(picture.pose * scale / scale[:, None], x, y)
+        planes = np.moveaxis(_levels(picture.pixels), 2, 0)
+        return np.dstack([ndimage.map_coordinates(p, [y, x], order=1, cval=np.nan) for p in planes])
+
+    def _small(self, frame: Frame) -> Picture:
+        return Picture(frame.preview(self._stride), self.bearings.of(frame))

@@ -17,11 +17,15 @@ _TIME_LAPSE_SECONDS = 0.45
 
 
 class Sighting(NamedTuple):
-    """An object's box in one frame, and the seconds since the frame before."""
+    """An object's `box` in the scene, the seconds since the frame before, and its box as `shown`.
+
+    The two boxes differ only if the camera moves.
+    """
 
     at: Timestamp
     box: Box
     interval: float
+    shown: Box
 
     @property
     def is_time_lapse(self) -> bool:
@@ -44,6 +48,10 @@ class Track:
     @property
     def box(self) -> Box:
         return self.trail[-1].box
+
+    @property
+    def shown(self) -> Box:
+        return self.trail[-1].shown
 
     @property
     def seen(self) -> float:
