@@ -20,7 +20,7 @@ def corner_error(found, truth):
 
 
 def random_motion(random, share):
-    """Shift, zoom, roll and perspective that move the furthest corner by this share of the width."""
+    """Shift, zoom, roll and perspective that move the furthest corner by `share` of the width."""
     x, y, zoom, roll, *lean = random.normal(size=6) * [1, 1, *random.uniform(0, 1, 2), 0.15, 0.15]
     centred = np.array([[160, 0, 160], [0, 160, 120], [0, 0, 1]])
     change = centred @ [[zoom, -roll, x], [roll, zoom, y], [*lean, 0]] @ np.linalg.inv(centred)

@@ -133,9 +133,7 @@ def at_working_size(detector: Detector, frame_shape: tuple[int, ...]) -> Detecto
         name = jax.tree_util.keystr(path, simple=True, separator=".")
         is_shared = is_weights(leaf) or not jnp.ndim(leaf)
         if detector.moving and not is_shared:
-            raise JaxbgError(
-                f"{name} cannot be a map: a moving camera's pixels have no fixed place"
-            )
+            raise JaxbgError(f"{name} cannot be a map: a moving camera's pixels do not stay put")
         return leaf if is_shared else map_at_working_size(detector, frame_shape, name, leaf)
 
     return jax.tree.map_with_path(shrunk, detector, is_leaf=is_weights)

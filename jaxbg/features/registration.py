@@ -149,8 +149,11 @@ def register(
             top, homography.chained(_searched(top, matrix, effort), matrix), effort.warps
         )
 
-    guessed = Match(matrix, _cells(top, matrix).agreement())
-    match = lax.cond(guessed.agreement > effort.enough, lambda: guessed, searched)
+    if effort.enough < 1:
+        guessed = Match(matrix, _cells(top, matrix).agreement())
+        match = lax.cond(guessed.agreement > effort.enough, lambda: guessed, searched)
+    else:
+        match = searched()
     for scale in pyramid[-2::-1]:
         match = _refined(scale, homography.shrunk(match.matrix, 1 / 2), effort.warps)
     matrix = homography.normalised(homography.shrunk(match.matrix, 1 / factor))

@@ -98,7 +98,7 @@ def _moved(detector: Detector, picture: Array, matrix: Array, state: State) -> S
     is_calm = view.roughness(old.ground) < _CALM
     is_worthy = is_calm & (old.ground.age >= _old_enough(detector))
     memory = keyframes.kept(old.keyframes, old.ground.scenery, is_worthy, matrix)
-    scenery, is_recalled = keyframes.recalled(memory, ground.scenery, is_kept)
+    scenery, is_recalled, matrices = keyframes.recalled(memory, ground.scenery, is_kept)
     age = jnp.where(is_recalled, _old_enough(detector) + _WAIT * _CALM, ground.age)
     ground = ground._replace(scenery=scenery, age=age)
 
@@ -111,7 +111,7 @@ def _moved(detector: Detector, picture: Array, matrix: Array, state: State) -> S
         cleanup=carried(state.cleanup, fresh.cleanup, everywhere),
         admission=carried(state.admission, fresh.admission),
         history=carried(state.history, fresh.history),
-        view=new._replace(ground=ground, keyframes=memory),
+        view=new._replace(ground=ground, keyframes=memory._replace(matrices=matrices)),
     )
 
 

@@ -1,5 +1,6 @@
 """Pictures of the canvas in earlier places, so that ground which comes back is known at once."""
 
+import math
 from typing import NamedTuple
 
 import jax
@@ -10,14 +11,16 @@ from jax import Array
 from jaxbg._base import filters, homography
 from jaxbg._base.exporting import exportable
 from jaxbg._base.frames import brightness
+from jaxbg.features.registration import Effort, register
 
 # So many are kept, at least this share of the canvas's long side apart.
 _COUNT, _SPACING = 16, 0.3
-# One is chosen by what it shows at every so many pixels.
-_STRIDE = 16
-# It is believed if it is within the root of this many px² of the ground that is still in sight,
-# and its brightness within this factor.
-_MISFIT, _GAIN = 1.0, 1.5
+# One is chosen by what it shows at every so many pixels. It should share this much of the canvas.
+_STRIDE, _SHARED = 16, 0.3
+_REGISTERED, _EFFORT = 120, Effort(coarsest=96, reach=5, turns=1, warps=3, enough=1)
+# It is believed if it then differs no more than by a shift of this many px, and in brightness by
+# no more than this factor.
+_MISFIT, _GAIN = 1.2, 1.5
 
 
 @exportable
@@ -64,32 +67,45 @@ def kept(keyframes: Keyframes, scenery: Array, is_known: Array, matrix: Array) -
     )
 
 
-def recalled(keyframes: Keyframes, scenery: Array, is_known: Array) -> tuple[Array, Array]:
-    """The scenery with some of its gaps filled in, and the pixels that were."""
-    shape = is_known.shape
-    y, x = np.mgrid[: shape[0] : _STRIDE, : shape[1] : _STRIDE].astype(np.float32)
+def recalled(keyframes: Keyframes, scenery: Array, is_known: Array) -> tuple[Array, Array, Array]:
+    """The scenery with some of its gaps filled in, the pixels that were, and better `matrices`."""
+    best, shape = _most_useful(keyframes, is_known), is_known.shape
+    stored, matrix = keyframes.pictures[best], keyframes.matrices[best]
 
-    def filled_gaps(picture: Array, matrix: Array) -> Array:
-        shows = _nearest(picture[0], *homography.mapped(matrix, x, y)) > 0
-        # One that was much further out is too blurred.
-        is_sharp = jnp.hypot(matrix[0, 0], matrix[0, 1]) > 0.6
-        return (shows & ~is_known[::_STRIDE, ::_STRIDE] & is_sharp).sum()
+    def seen(matrix: Array) -> tuple[Array, Array, Array]:
+        picture = jnp.float32(_nearest(stored, *homography.places(matrix, shape)))
+        shows = picture[0] > 0
+        return jnp.where(shows[None], picture, scenery), shows, jnp.float32(shows & is_known)
 
-    best = jnp.argmax(jax.vmap(filled_gaps)(keyframes.pictures, keyframes.matrices))
-    picture = _nearest(
-        keyframes.pictures[best], *homography.places(keyframes.matrices[best], shape)
-    )
-    shows, picture = picture[0] > 0, jnp.float32(picture)
+    # The canvas has drifted since, so the picture is registered against what is still in sight.
+    (picture, _, shared), rest = seen(matrix), jnp.asarray(homography.IDENTITY)
+    level, factor = brightness(scenery), filters.block_side(shape, _REGISTERED)
+    drift = register(level, brightness(picture), shared, rest, rest, -1, _EFFORT, factor).matrix
+    picture, shows, shared = seen(matrix := homography.chained(drift, matrix))
 
-    shared = jnp.float32(shows & is_known)
     sums = [(each * shared[None]).sum((1, 2), keepdims=True) + 1 for each in (scenery, picture)]
     gain = sums[0] / sums[1]
     picture = jnp.minimum(gain * picture, 255)
-    level = brightness(scenery)
     gap, slope = jnp.abs(brightness(picture) - level), filters.length(*filters.differences(level))
-    fits = (shared * gap).sum() < (shared * (_MISFIT * slope + 1)).sum()
-    is_recalled = shows & ~is_known & fits & (jnp.abs(jnp.log(gain)).max() < jnp.log(_GAIN))
-    return jnp.where(is_recalled[None], picture, scenery), is_recalled
+    fits = (shared * gap).sum() < (shared * _MISFIT * (slope + 1)).sum()
+    fits &= jnp.abs(jnp.log(gain)).max() < math.log(_GAIN)
+    is_recalled = shows & ~is_known & fits
+    matrices = jnp.where(fits, keyframes.matrices.at[best].set(matrix), keyframes.matrices)
+    return jnp.where(is_recalled[None], picture, scenery), is_recalled, matrices
+
+
+def _most_useful(keyframes: Keyframes, is_known: Array) -> Array:
+    y, x = (_STRIDE * np.indices(is_known[::_STRIDE, ::_STRIDE].shape)).astype(np.float32)
+    is_known = is_known[::_STRIDE, ::_STRIDE]
+
+    def use(picture: Array, matrix: Array) -> Array:
+        shows = _nearest(picture[0], *homography.mapped(matrix, x, y)) > 0
+        gaps, shared = (jnp.float32(shows & each).mean() for each in (~is_known, is_known))
+        # One that was much further out is too blurred.
+        is_sharp = jnp.hypot(matrix[0, 0], matrix[0, 1]) > 0.6
+        return jnp.where(is_sharp, gaps * jnp.minimum(shared, _SHARED), 0)
+
+    return jnp.argmax(jax.vmap(use)(keyframes.pictures, keyframes.matrices))
 
 
 def _nearest(image: Array, x: Array, y: Array) -> Array:

@@ -67,7 +67,7 @@ class Frame(NamedTuple):
     levels: Levels | None = None
     """The values of `pixels` that stand for black and white, if they may not be the usual ones."""
     motion: np.ndarray | None = None
-    """The homography from the frame before, in source pixels, where a `Watch` follows the camera."""
+    """The homography from the frame before, in source pixels, if the detector is `moving`."""
 
     def preview(self, step: int) -> np.ndarray:
         """Every `step`th row and column of `pixels`, stretched if their range is narrow."""

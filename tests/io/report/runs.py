@@ -34,7 +34,7 @@ def span(source, start, length=2.0, number=1, area=120, zones=(), pixels=SCENE, 
     box = box or Box(20, 10, 12, 10, area)
     first, last = frame(source, start, pixels), frame(source, start + length - 1 / source.fps)
     made = Span(first.at, last.at, box, View(first, [box]), peak_area=area, number=number)
-    made.include([Sighting(first.at, box, length)], {})
+    made.include([Sighting(first.at, box, length, box)], {})
     made.zones.update(zones)
     return made
 
