@@ -3,16 +3,14 @@
 import json
 from collections import Counter
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
-
-Kind = TypeVar("Kind", bound=type)
 
 _definitions: Counter[str] = Counter()
 
 
-def exportable(named_tuple: Kind) -> Kind:
+def exportable[Kind: type](named_tuple: Kind) -> Kind:
     """A decorator for each named tuple that a state or a result holds."""
     jax.export.register_namedtuple_serialization(named_tuple, serialized_name=_name(named_tuple))
     return named_tuple

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbg._base.per_pixel import Tree, map_planes
+from jaxbg._base.per_pixel import map_planes
 from jaxbg._base.xla import materialised
 
 ROWS, COLUMNS = -2, -1
@@ -106,7 +106,7 @@ def _over_blocks(image: Array, factor: int, combine: Callable[[list[Array]], Arr
     return materialised(image)
 
 
-def shrink_maps(settings: Tree, factor: int) -> Tree:
+def shrink_maps[Tree](settings: Tree, factor: int) -> Tree:
     """Settings for a picture that was shrunk: those that are per-pixel maps are shrunk with it."""
     return map_planes(lambda plane: shrink(plane, factor), settings)
 

@@ -3,22 +3,18 @@
 import dataclasses
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, NamedTuple, Self, TypeAlias, dataclass_transform
+from typing import Any, Literal, NamedTuple, Self, dataclass_transform
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from typing_extensions import TypeVar
 
 from jaxbg._base import exporting
 from jaxbg._base.errors import JaxbgError, suggest
 from jaxbg._base.weights import Weights
 
 # Given as a number or an (H, W) map, and held as a float32 array.
-Setting: TypeAlias = Any
-PartT = TypeVar("PartT", bound="Part")
-# What a part learns: any pytree of arrays.
-StateT = TypeVar("StateT", default=Any)
+type Setting = Any
 
 
 class Spec(NamedTuple):
@@ -177,7 +173,7 @@ def settings(part: Part) -> dict[str, Entry]:
     }
 
 
-def replace(part: PartT, changes: Mapping[str, Any]) -> PartT:
+def replace[PartT: Part](part: PartT, changes: Mapping[str, Any]) -> PartT:
     """Change settings, or whole parts, by their dotted paths.
 
     Args:

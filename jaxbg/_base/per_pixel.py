@@ -5,15 +5,13 @@ than two axes are shared by all pixels, and so are weights.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxbg._base.weights import is_weights
-
-Tree = TypeVar("Tree")
 
 
 def over_pixels(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -39,7 +37,7 @@ def over_pixels(function: Callable[..., Any]) -> Callable[..., Any]:
     return mapped
 
 
-def at_pixel(tree: Tree, row: Any, column: Any) -> Tree:
+def at_pixel[Tree](tree: Tree, row: Any, column: Any) -> Tree:
     """Pick one pixel's share of a state, a measurement or a part.
 
     Args:
@@ -57,13 +55,13 @@ def is_plane(leaf: Any) -> bool:
     return not is_weights(leaf) and jnp.ndim(leaf) >= 2
 
 
-def map_planes(function: Callable[[Any], Any], tree: Tree) -> Tree:
+def map_planes[Tree](function: Callable[[Any], Any], tree: Tree) -> Tree:
     """Apply `function` to each leaf that has pixels, and keep those that all pixels share."""
     return jax.tree.map(
         lambda leaf: function(leaf) if is_plane(leaf) else leaf, tree, is_leaf=is_weights
     )
 
 
-def select(condition: ArrayLike, new: Tree, old: Tree) -> Tree:
+def select[Tree](condition: ArrayLike, new: Tree, old: Tree) -> Tree:
     """`new` where `condition` holds and `old` elsewhere, leaf by leaf."""
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), new, old)

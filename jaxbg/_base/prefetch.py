@@ -3,12 +3,9 @@
 import queue
 import threading
 from collections.abc import Generator
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
-def prefetch(items: Generator[Item, None, None], depth: int) -> Generator[Item, None, None]:
+def prefetch[Item](items: Generator[Item], depth: int) -> Generator[Item]:
     """The same items and the same error. Closing this closes `items` and ends the thread."""
     ready: queue.SimpleQueue[tuple[Item] | BaseException | None] = queue.SimpleQueue()
     room = threading.Semaphore(depth)

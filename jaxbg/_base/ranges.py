@@ -45,7 +45,7 @@ class Range(NamedTuple):
     pictures: Array
 
     @classmethod
-    def start(cls, is_open: bool) -> "Range":
+    def start(cls, is_open: bool) -> Range:
         """One that has yet to see a picture, or else `FULL`."""
         count = jnp.asarray(0 if is_open else 2, jnp.int32)
         return cls(jnp.asarray(FULL), jnp.zeros(_PROBES, jnp.float32), count)

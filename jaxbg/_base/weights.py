@@ -49,7 +49,7 @@ class Skeleton(NamedTuple):
             return None
 
     @classmethod
-    def from_layout(cls, layout: Any) -> "Skeleton":
+    def from_layout(cls, layout: Any) -> Skeleton:
         def built(node: Any) -> Any:
             match node:
                 case "array" | "none":
@@ -72,7 +72,7 @@ class Weights:
         self.skeleton, self.arrays = skeleton, tuple(arrays)
 
     @classmethod
-    def of(cls, tree: Any) -> "Weights":
+    def of(cls, tree: Any) -> Weights:
         leaves, structure = jax.tree.flatten(tree)
         others = tuple(None if _is_array(leaf) else leaf for leaf in leaves)
         return cls(Skeleton(structure, others), map(_own, filter(_is_array, leaves)))
@@ -89,7 +89,7 @@ class Weights:
         return list(zip(keys, self.arrays, strict=True)), self.skeleton
 
     @classmethod
-    def tree_unflatten(cls, skeleton: Skeleton, arrays: Iterable[Any]) -> "Weights":
+    def tree_unflatten(cls, skeleton: Skeleton, arrays: Iterable[Any]) -> Weights:
         return cls(skeleton, arrays)
 
 

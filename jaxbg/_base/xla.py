@@ -3,14 +3,12 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-
-from jaxbg._base.per_pixel import Tree
 
 # These concern only the CPU. Accelerators ignore them.
 COMPILER_OPTIONS: dict[str, Any] = {
@@ -20,10 +18,8 @@ COMPILER_OPTIONS: dict[str, Any] = {
     "xla_cpu_enable_fast_min_max": True,
 }
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def compiled(function: Function, **jit_arguments: Any) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function, **jit_arguments: Any) -> Function:
     """`jax.jit`, with `COMPILER_OPTIONS` where JAX allows them: outside any transformation."""
 
     @functools.cache
@@ -58,7 +54,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
-def materialised(images: Tree) -> Tree:
+def materialised[Tree](images: Tree) -> Tree:
     """Store a result, which XLA would otherwise recompute for each of its readers."""
     return lax.optimization_barrier(images)
 
@@ -80,7 +76,7 @@ def after_corner(reader: Array, flags: Array) -> Array:
     return flags & ~jnp.isnan(materialised(reader)[0, 0])
 
 
-def fold_slots(visit: Callable[[Tree, Any, Array], Tree], rings: Any, start: Tree) -> Tree:
+def fold_slots[Tree](visit: Callable[[Tree, Any, Array], Tree], rings: Any, start: Tree) -> Tree:
     """Reduce `visit(held, row, slot)` over the leading axis of `rings`, storing no term."""
 
     @functools.partial(jax.checkpoint, prevent_cse=False)
@@ -90,7 +86,7 @@ def fold_slots(visit: Callable[[Tree, Any, Array], Tree], rings: Any, start: Tre
     return lax.scan(turn, start, (rings, _slots(rings)))[0]
 
 
-def sum_slots(term: Callable[[Any, Array], Tree], rings: Any) -> Tree:
+def sum_slots[Tree](term: Callable[[Any, Array], Tree], rings: Any) -> Tree:
     """The sum of `term(row, slot)` over the leading axis of `rings`."""
     if not on_cpu():
         # A loop would launch a kernel for every slot.
@@ -100,7 +96,7 @@ def sum_slots(term: Callable[[Any, Array], Tree], rings: Any) -> Tree:
     return fold_slots(lambda total, *row: jax.tree.map(jnp.add, total, term(*row)), rings, zeros)
 
 
-def in_place(write: Function) -> Function:
+def in_place[Function: Callable[..., Any]](write: Function) -> Function:
     """Make one pixel's `write(slot, due, ring, count, ...) -> (ring, count)` copy no ring.
 
     `write` must change nothing unless `due`. All pixels share `slot` and `due`.

@@ -14,7 +14,7 @@ from jax import Array, lax
 from jaxbg._base import filters, memory, missing, ranges
 from jaxbg._base import frames as pictures
 from jaxbg._base.errors import JaxbgError
-from jaxbg._base.per_pixel import Tree, map_planes
+from jaxbg._base.per_pixel import map_planes
 from jaxbg._base.xla import compiled
 from jaxbg._driver.detector import Detector, State, at_working_size
 from jaxbg._driver.stepping import init
@@ -89,7 +89,7 @@ def measure(
     return measurement if rows is None else _cut(measurement, top, rows)
 
 
-def _cut(tree: Tree, top: Any, rows: int) -> Tree:
+def _cut[Tree](tree: Tree, top: Any, rows: int) -> Tree:
     """These rows of every plane. Past the bottom, its last row is repeated."""
 
     def rows_of(plane: Array) -> Array:

@@ -52,7 +52,7 @@ def load(path: str | Path, like: Detector | None = None) -> tuple[Detector, Stat
         arrays = read_arrays(path)
         try:
             header = json.loads(arrays["header"].item())
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise JaxbgError(f"not a {FORMAT} file") from None
         description, arrays = migrations.upgraded(header, FORMAT, arrays)
         detector = decode(description, arrays, like)

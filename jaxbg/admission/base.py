@@ -1,14 +1,14 @@
 """What every update rule provides."""
 
-from typing import Generic, cast
+from typing import Any, cast
 
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbg._base.parts import Part, StateT
+from jaxbg._base.parts import Part
 
 
-class Admission(Part, Generic[StateT]):
+class Admission[StateT = Any](Part):
     """Decides which pixels are learnt. This base class admits every one."""
 
     def init(self, picture: Array) -> StateT:

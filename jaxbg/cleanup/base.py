@@ -1,12 +1,12 @@
 """What every clean-up provides."""
 
-from typing import Generic, NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import jax.numpy as jnp
 from jax import Array
 
 from jaxbg._base import filters
-from jaxbg._base.parts import Part, StateT
+from jaxbg._base.parts import Part
 
 
 def vote(margin: Array, softness: Array | float) -> Array:
@@ -25,7 +25,7 @@ class Evidence(NamedTuple):
     picture: Array | None
 
 
-class Cleanup(Part, Generic[StateT]):
+class Cleanup[StateT = Any](Part):
     """Turns the threshold's margin into the final one. This base class leaves it as it is."""
 
     @property

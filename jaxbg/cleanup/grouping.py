@@ -1,13 +1,13 @@
 """A clean-up that lets each pixel's surroundings, in space and in time, argue for or against it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
 from jaxbg._base import filters
 from jaxbg._base.exporting import exportable
-from jaxbg._base.parts import Setting, StateT, setting, static
+from jaxbg._base.parts import Setting, setting, static
 from jaxbg._base.xla import materialised
 from jaxbg.cleanup.base import Cleanup, vote
 
@@ -20,7 +20,7 @@ class PoolingState(NamedTuple):
     flicker: Array
 
 
-class Pooling(Cleanup[StateT]):
+class Pooling[StateT = Any](Cleanup[StateT]):
     """Pixels vote between -1 and 1. A grid of cells adds to their votes:
 
     - the votes of a wider neighbourhood, which remove specks and mend weak parts;

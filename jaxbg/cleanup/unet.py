@@ -2,14 +2,14 @@
 
 import itertools
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-Network: TypeAlias = Mapping[str, Any]
+type Network = Mapping[str, Any]
 
 # Channels at each level, from half the picture's size down.
 _WIDTHS = 32, 24, 40, 64
@@ -27,7 +27,7 @@ def untrained(inputs: int, random: np.random.Generator) -> Network:
         shapes[f"down{level}"] = 4 * outer, inner
         shapes[f"before{level}"] = shapes[f"after{level}"] = 9 * inner, inner
         shapes[f"up{level}"] = inner, 4 * (_HEAD if level == 1 else outer)
-    network = {}
+    network: dict[str, np.ndarray] = {}
     for name, (rows, columns) in shapes.items():
         spread = (0.5 if name.startswith(("before", "after")) else 1) / np.sqrt(rows)
         network[name] = random.normal(0, spread, (rows, columns)).astype(np.float32)

@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxbg.io.images import white
 from jaxbg.io.reading.recording import Frame
+lazy from jaxbg.features.registration import match_frames
 
 # Nothing is looked at while less than this share of the frame is marked.
 _FLOOD = 0.005
@@ -80,6 +81,5 @@ def _has_changed(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def _is_explained(first: np.ndarray, second: np.ndarray) -> bool:
-    from jaxbg.features.registration import match_frames
 
     return not np.array_equal(match_frames(first, second, _EXPLAINED).matrix, np.eye(3))

@@ -1,7 +1,5 @@
 """`jaxbg compare`: rank models on unlabelled video, and draw where each does best."""
 
-from __future__ import annotations
-
 import argparse
 import itertools
 import json
@@ -9,16 +7,21 @@ import logging
 import os
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+lazy import numpy as np
+lazy from tabulate import tabulate
+lazy from tqdm import tqdm
 
 from jaxbg._base.errors import JaxbgError, StateTooLarge, suggest
 from jaxbg._base.files import replacing
 from jaxbg.cli import comparing, options
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from jaxbg.evaluation.choice import Pixel, Suitability
+lazy from jaxbg._driver import fitting
+lazy from jaxbg.evaluation import choice, model_plots, parts
+lazy from jaxbg.evaluation.choice import Pixel, Suitability
+lazy from jaxbg.evaluation.figures import save_figure
+lazy from jaxbg.io.images import convert
+lazy from jaxbg.io.reading.recording import Recording
 
 # The five of Pless et al.'s Fig. 4.
 MODELS = (
@@ -76,9 +79,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tqdm import tqdm
-
-    from jaxbg.evaluation import choice, parts
 
     comparing.check_output(args)
     names = list(dict.fromkeys(args.model or MODELS))
@@ -115,16 +115,12 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _table(ranking: list[dict[str, Any]]) -> str:
-    from tabulate import tabulate
 
     return tabulate(ranking, "keys", floatfmt=".3f")
 
 
 def _videos(args: argparse.Namespace) -> dict[str, _Video]:
     """The videos by title. They are all grey if one is, since colour alone would give them away."""
-    import numpy as np
-
-    from jaxbg.io.images import convert
 
     titles = _titles(args.videos)
     asked: dict[str, list[Pixel]] = {path: [] for path in titles}
@@ -164,8 +160,6 @@ def _titles(paths: list[str]) -> dict[str, str]:
 
 
 def _read(path: str, pixels: list[Pixel], args: argparse.Namespace) -> _Video:
-    from jaxbg._driver import fitting
-    from jaxbg.io.reading.recording import Recording
 
     recording = iter(Recording(path, scale=args.scale))
     first = next(recording, None)
@@ -183,10 +177,6 @@ def _write(
     results: dict[str, dict[str, Suitability]],
     rankings: dict[str, list[dict[str, Any]]],
 ) -> None:
-    import numpy as np
-
-    from jaxbg.evaluation import model_plots
-    from jaxbg.evaluation.figures import save_figure
 
     places, several = {}, len(videos) > 1
     for title, (frames, pixels) in videos.items():

@@ -4,7 +4,14 @@ import argparse
 import itertools
 from pathlib import Path
 
+lazy import numpy as np
+lazy from tqdm import tqdm
+
 from jaxbg.cli import options
+lazy from jaxbg._driver.streaming import stream
+lazy from jaxbg.evaluation import scenes
+lazy from jaxbg.io.images import to_rgb8
+lazy from jaxbg.io.writing.video import VideoWriter, overlay
 
 _LEARNING_FRAMES = 200
 _SHOWN_BEFORE_OBJECTS = 25
@@ -28,13 +35,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    import numpy as np
-    from tqdm import tqdm
-
-    from jaxbg._driver.streaming import stream
-    from jaxbg.evaluation import scenes
-    from jaxbg.io.images import to_rgb8
-    from jaxbg.io.writing.video import VideoWriter, overlay
 
     video = VideoWriter(args.output)
     options.refuse_existing([args.output], args.overwrite)

@@ -1,7 +1,5 @@
 """`jaxbg detect`: masks, an overlay, events and clips, from files or a camera."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import ctypes
@@ -12,7 +10,8 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import jax
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg.cli import options, region_options
@@ -28,9 +27,10 @@ from jaxbg.io.events.rules import MIN_AREA_PIXELS, MIN_AREA_SHARE, EventRules
 from jaxbg.io.reading.inputs import Input, find_inputs
 from jaxbg.io.reading.recording import Recording
 from jaxbg.io.reading.urls import is_url
-
-if TYPE_CHECKING:
-    from jaxbg._driver.detector import Detector, State
+lazy from jaxbg._base.parts import replace
+lazy from jaxbg._driver.detector import Detector, State
+lazy from jaxbg._saving.states import load
+lazy from jaxbg.io.watch import Watch
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
@@ -163,8 +163,6 @@ def _detect(args: argparse.Namespace, inputs: Sequence[Input]) -> int:
     outputs = Outputs(args, recordings, stop)
     detector, state = _starting_point(args)
 
-    from jaxbg.io.watch import Watch
-
     def process(recording: Recording, progress: Progress) -> None:
         watch = Watch(
             detector,
@@ -227,10 +225,6 @@ def _keep_freed_memory() -> None:
 def _starting_point(args: argparse.Namespace) -> tuple[Detector, State | None]:
     if not args.load_state:
         return options.detector(args), None
-    import jax
-
-    from jaxbg._base.parts import replace
-    from jaxbg._saving.states import load
 
     # Built first, because that imports any classes of the user's that the file names.
     asked = options.detector(args) if args.model else None

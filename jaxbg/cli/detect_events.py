@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from tqdm import tqdm
@@ -30,9 +30,8 @@ from jaxbg.io.writing.tables import (
     existing_columns,
     highest,
 )
-
-if TYPE_CHECKING:
-    from jaxbg.io.report.report import Report
+lazy from jaxbg.io.report import report
+lazy from jaxbg.io.report.report import Report
 
 _BOX_COLUMNS = ("file", "frame", "time", *Box._fields, "track")
 
@@ -73,8 +72,6 @@ class EventOutputs(contextlib.ExitStack):
         self.finder = EventFinder(rules, args.zones, self._first_numbers())
         self.page: Report | None = None
         if report_folder:
-            from jaxbg.io.report import report  # Other runs need not wait for its template library.
-
             self.page = report.Report(report_folder)
         self._hook: EventHook | None = None
         if args.on_event is not None:

@@ -1,7 +1,5 @@
 """`jaxbg evaluate`: score models, or another tool's masks, against truth."""
 
-from __future__ import annotations
-
 import argparse
 import dataclasses
 import functools
@@ -10,16 +8,18 @@ import json
 import math
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from tabulate import tabulate
+lazy from tqdm import tqdm
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg._base.files import replacing
 from jaxbg.cli import comparing, options
-
-if TYPE_CHECKING:
-    from jaxbg.evaluation.datasets import Clip
-    from jaxbg.evaluation.result_files import Panels
-    from jaxbg.evaluation.scoring import Result, Score
+lazy from jaxbg.evaluation import datasets, parts, result_files, scoring
+lazy from jaxbg.evaluation.datasets import Clip, result_masks
+lazy from jaxbg.evaluation.result_files import Panels, saving_pictures
+lazy from jaxbg.evaluation.scoring import Result, Score, detect, recorded, summary
 
 # Each figure's heading and format.
 _COLUMNS = {
@@ -108,7 +108,6 @@ def add_first_number(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from jaxbg.evaluation import datasets
 
     if args.masks and (args.changes or args.curves or args.scale != 1 or args.without or args.bare):
         raise JaxbgError(
@@ -135,8 +134,6 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _models(args: argparse.Namespace) -> list[_Contender]:
-    from jaxbg.evaluation import parts
-    from jaxbg.evaluation.scoring import detect
 
     names = list(dict.fromkeys(args.model or [options.DEFAULT_MODEL]))
     if args.output:
@@ -151,8 +148,6 @@ def _models(args: argparse.Namespace) -> list[_Contender]:
 
 
 def _recorded(args: argparse.Namespace, clips: list[Clip]) -> _Contender:
-    from jaxbg.evaluation.datasets import result_masks
-    from jaxbg.evaluation.scoring import recorded
 
     def folder_of(clip: Clip) -> Path:
         for folder in (args.masks / clip.title, args.masks / clip.name):
@@ -170,7 +165,6 @@ def _judge(contenders: list[_Contender], clip: Clip, args: argparse.Namespace) -
         for contender in contenders:
             contender.scores[clip.title] = _score(contender, clip, args)
         return
-    from jaxbg.evaluation import result_files
 
     panels = None if args.bare else result_files.Panels(clip)
     draw = functools.partial(result_files.save_curves, suffix=args.figures, marked=not args.bare)
@@ -193,9 +187,6 @@ def _score(
     folder: Path | None = None,
     panels: Panels | None = None,
 ) -> Score:
-    from tqdm import tqdm
-
-    from jaxbg.evaluation import scoring
 
     # A submission needs every frame's mask; a score needs none after the last truth.
     length = len(clip.numbers) if panels else max(clip.truth) + 1
@@ -208,8 +199,6 @@ def _score(
         disable=None,
     )
     if folder and panels:
-        from jaxbg.evaluation.result_files import saving_pictures
-
         results = saving_pictures(panels.watching(contender.short_name, results), clip, folder)
     has_curves = args.curves or args.bare or bool(folder and not args.masks)
     score = scoring.score(results, curves=has_curves)
@@ -219,7 +208,6 @@ def _score(
 
 
 def _report(contender: _Contender, is_bare: bool) -> dict[str, Any]:
-    from jaxbg.evaluation.scoring import summary
 
     def from_curves(figures: dict[str, Any]) -> dict[str, Any]:
         return {name: figures[name] for name in _FROM_CURVES}
@@ -233,7 +221,6 @@ def _report(contender: _Contender, is_bare: bool) -> dict[str, Any]:
 
 
 def _table(report: dict[str, Any]) -> str:
-    from tabulate import tabulate
 
     rows = dict(report["clips"])
     if len(report["categories"]) > 1:

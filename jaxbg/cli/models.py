@@ -6,7 +6,12 @@ import json
 import math
 from typing import Any
 
+lazy from tabulate import tabulate
+
 from jaxbg.cli import options
+lazy from jaxbg._base.parts import settings
+lazy from jaxbg._base.weights import Weights
+lazy from jaxbg.presets import PRESETS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,10 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tabulate import tabulate
-
-    from jaxbg._base.parts import settings
-    from jaxbg.presets import PRESETS
 
     if args.name is None:
         rows = [(name, inspect.getdoc(preset) or "") for name, preset in PRESETS.items()]
@@ -37,7 +38,6 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _count(weights: Any) -> str:
-    from jaxbg._base.weights import Weights
 
     return f"{sum(array.size for array in Weights.of(weights).arrays):,} weights"
 

@@ -1,7 +1,5 @@
 """Options that several commands share. JAX is imported only when a detector is built."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import json
@@ -11,13 +9,14 @@ import pkgutil
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg.cli.locks import is_taken
-
-if TYPE_CHECKING:
-    from jaxbg._driver.detector import Detector
+lazy from jaxbg._base.parts import replace
+lazy from jaxbg._driver.detector import Detector
+lazy from jaxbg._saving.settings import load_settings
+lazy from jaxbg.presets import named
 
 DEFAULT_MODEL = "default"
 
@@ -134,9 +133,6 @@ def refuse_existing(paths: Iterable[Path | None], overwrite: bool) -> None:
 
 def build_detector(model: str, changes: Iterable[tuple[str, Any]] = ()) -> Detector:
     """The detector of a preset's name, a settings file or module:function, with `changes` made."""
-    from jaxbg._base.parts import replace
-    from jaxbg._saving.settings import load_settings
-    from jaxbg.presets import named
 
     make = load_settings if model.lower().endswith(".json") else _users if ":" in model else named
     return replace(make(model), dict(changes))
@@ -144,7 +140,6 @@ def build_detector(model: str, changes: Iterable[tuple[str, Any]] = ()) -> Detec
 
 def _users(name: str) -> Detector:
     """What a function of the user's returns. As with `python -m`, this folder is searched too."""
-    from jaxbg._driver.detector import Detector
 
     module, _, function = name.rpartition(":")
     folder = Path.cwd()

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
+lazy import matplotlib
 
 _UNWATCHED = (150, 0, 0)
 _WATCHED_EDGE = (255, 70, 70)
@@ -17,7 +18,6 @@ def draw_regions(
     frame: np.ndarray, watched: np.ndarray, zones: Mapping[str, np.ndarray]
 ) -> Image.Image:
     """Shade what is not watched in an 8-bit RGB frame, and outline and name each zone."""
-    import matplotlib
 
     picture = Image.fromarray(frame)
     draw = ImageDraw.Draw(picture, "RGBA")

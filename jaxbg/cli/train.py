@@ -5,7 +5,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+lazy import numpy as np
+lazy from tqdm import tqdm
+
 from jaxbg.cli import options
+lazy from jaxbg._base.files import replacing
+lazy from jaxbg._saving.settings import maps_path, save_settings
+lazy from jaxbg.evaluation.datasets import find_clips
+lazy from jaxbg.training.trainer import Trainer, as_stored, with_network
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,13 +43,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    import numpy as np
-    from tqdm import tqdm
-
-    from jaxbg._base.files import replacing
-    from jaxbg._saving.settings import maps_path, save_settings
-    from jaxbg.evaluation.datasets import find_clips
-    from jaxbg.training.trainer import Trainer, as_stored, with_network
 
     def progress(items: Iterable[Any], activity: str, count: int) -> Iterable[Any]:
         return tqdm(items, activity, count, leave=False, disable=None)

@@ -1,21 +1,23 @@
 """`jaxbg tune`: fit a model's settings to clips, and save them for `--model`."""
 
-from __future__ import annotations
-
 import argparse
 import signal
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import jax
+lazy from jax import Array
+lazy from tabulate import tabulate
+lazy from tqdm import tqdm
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg.cli import options
 from jaxbg.cli.evaluate import add_first_number, without_nan
-
-if TYPE_CHECKING:
-    from jax import Array
-
-    from jaxbg.evaluation.datasets import Clip
-    from jaxbg.tuning import Trial, Tuning
+lazy from jaxbg._base.parts import settings
+lazy from jaxbg._saving.settings import maps_path, save_settings
+lazy from jaxbg.evaluation import datasets
+lazy from jaxbg.evaluation.datasets import Clip
+lazy from jaxbg.tuning import Trial, Tuning, direct_settings, float_settings, tune
+lazy from jaxbg.tuning.selection import NETWORK
 
 _JOINT = "sqrt(F x object F)"
 _OBJECT_COLUMNS = {
@@ -81,10 +83,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tqdm import tqdm
-
-    from jaxbg._saving.settings import maps_path, save_settings
-    from jaxbg.tuning import direct_settings, tune
 
     options.check_output(args.output, ".json")
     options.refuse_existing([args.output, maps_path(args.output)], args.overwrite)
@@ -128,7 +126,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _clips(args: argparse.Namespace) -> list[Clip]:
-    from jaxbg.evaluation import datasets
 
     if args.background and args.false_alarm is None:
         raise JaxbgError("--background needs a rate to aim at, such as --false-alarm 0.001")
@@ -153,7 +150,6 @@ def _headline(trial: Trial, args: argparse.Namespace) -> str:
 
 
 def _scores(result: Tuning, clips: list[Clip]) -> str:
-    from tabulate import tabulate
 
     rows = []
     for i, clip in enumerate(clips):
@@ -180,7 +176,6 @@ def _scores(result: Tuning, clips: list[Clip]) -> str:
 
 
 def _object_scores(result: Tuning, clips: list[Clip]) -> str:
-    from tabulate import tabulate
 
     rows = []
     for i, clip in enumerate(clips):
@@ -193,12 +188,6 @@ def _object_scores(result: Tuning, clips: list[Clip]) -> str:
 
 
 def _changes(result: Tuning) -> str:
-    import jax
-    from tabulate import tabulate
-
-    from jaxbg._base.parts import settings
-    from jaxbg.tuning import float_settings
-    from jaxbg.tuning.selection import NETWORK
 
     def shown(value: Array) -> str:
         return f"map, {value.min():.4g} to {value.max():.4g}" if value.ndim else f"{value:.4g}"

@@ -82,11 +82,11 @@ class ScoreHistogram(NamedTuple):
     tally: Tally
 
     @classmethod
-    def empty(cls) -> "ScoreHistogram":
+    def empty(cls) -> ScoreHistogram:
         return cls(Tally.zeros(2, _BINS))
 
     @jax.jit
-    def add(self, score: ArrayLike, truth: ArrayLike) -> "ScoreHistogram":
+    def add(self, score: ArrayLike, truth: ArrayLike) -> ScoreHistogram:
         """Count scores of any shape against truth of that shape. NaN is the lowest score."""
         bins = _bin_of(jnp.asarray(score, jnp.float32))
         foreground, background = classes(truth, bins.shape)

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from jaxbg.io.reading.inputs import PICTURE_SUFFIXES, Input, find_inputs
 from jaxbg.io.reading.recording import Recording
 from jaxbg.io.reading.urls import is_url
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 _log = logging.getLogger(__name__)
 
@@ -48,12 +48,12 @@ class Clip:
         areas = {i: np.count_nonzero(truth == FOREGROUND) for i, truth in self.truth.items()}
         return max(areas, key=areas.__getitem__, default=len(self.numbers) - 1)
 
-    def labelled_only(self, indices: Iterable[int]) -> "Clip":
+    def labelled_only(self, indices: Iterable[int]) -> Clip:
         """The same frames, with the truth of all but these hidden."""
         kept = [index for index in indices if index in self.truth]
         return dataclasses.replace(self, truth=masks.LazyMasks(kept, self.truth.__getitem__))
 
-    def as_background(self) -> "Clip":
+    def as_background(self) -> Clip:
         """The same frames, all called background. The first quarter is left for settling in."""
         nothing, length = np.zeros(self.size[::-1], np.uint8), len(self.numbers)
         return dataclasses.replace(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -60,11 +60,11 @@ class Confusion(NamedTuple):
     tally: Tally
 
     @classmethod
-    def empty(cls) -> "Confusion":
+    def empty(cls) -> Confusion:
         return cls(Tally.zeros(len(Counts._fields)))
 
     @jax.jit
-    def add(self, mask: ArrayLike, truth: ArrayLike) -> "Confusion":
+    def add(self, mask: ArrayLike, truth: ArrayLike) -> Self:
         """Count a boolean mask, or a stack of them, against truth of the same shape."""
         return Confusion(self.tally.plus(jnp.stack(_cases(mask, truth))))
 

@@ -14,10 +14,10 @@ class Tally(NamedTuple):
     low: Array
 
     @classmethod
-    def zeros(cls, *shape: int) -> "Tally":
+    def zeros(cls, *shape: int) -> Tally:
         return cls(jnp.zeros(shape, jnp.uint32), jnp.zeros(shape, jnp.uint32))
 
-    def plus(self, counts: Array) -> "Tally":
+    def plus(self, counts: Array) -> Tally:
         low = self.low + counts.astype(jnp.uint32)
         return Tally(self.high + (low < self.low).astype(jnp.uint32), low)
 

@@ -4,7 +4,7 @@ A block's `stored` fields are all that a window keeps of it. Its other fields ar
 are applied when a sample is compared, so that a change or a gradient reaches every sample.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -60,7 +60,7 @@ class Chroma(NamedTuple):
         covariance = (1 + r * (3 * r - 2), 3 * r * g - r - g, 1 + g * (3 * g - 2))
         return Normal((255 * r, 255 * g), tuple(scale * entry for entry in covariance))
 
-    def anywhere(self, unit: Array) -> "Chroma":
+    def anywhere(self, unit: Array) -> Chroma:
         """A uniform foreground's measurement, from five planes of uniform draws in [0, 1]."""
         return self._replace(red=255 * unit[0], green=255 * unit[1], blue=255 * unit[2])
 
@@ -80,7 +80,7 @@ class Intensity(NamedTuple):
     def normal(self) -> Normal:
         return Normal((self.level,), (self.sensor_variance + (self.sway * self.slope) ** 2,))
 
-    def anywhere(self, unit: Array) -> "Intensity":
+    def anywhere(self, unit: Array) -> Intensity:
         return self._replace(level=85 * (unit[0] + unit[1] + unit[2]))
 
 
@@ -105,7 +105,7 @@ class Motion(NamedTuple):
         across, down = self.root_u**2, self.root_v**2
         return Normal((self.u, self.v), (across**2, self.correlation * across * down, down**2))
 
-    def anywhere(self, unit: Array) -> "Motion":
+    def anywhere(self, unit: Array) -> Motion:
         u, v = FOREGROUND_SPEED * (2 * unit[3:] - 1)
         return self._replace(u=u, v=v)
 
@@ -131,9 +131,9 @@ class Edges(NamedTuple):
         variance = self.sensor_variance + (self.sway * self.curvature) ** 2
         return Normal((self.x, self.y), (variance, jnp.zeros_like(variance), variance))
 
-    def anywhere(self, unit: Array) -> "Edges":
+    def anywhere(self, unit: Array) -> Edges:
         # An object's edges are taken to be no more telling than the frame's own.
         return self
 
 
-Block: TypeAlias = Chroma | Intensity | Motion | Edges
+type Block = Chroma | Intensity | Motion | Edges

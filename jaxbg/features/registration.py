@@ -26,7 +26,7 @@ _NOISE, _LEAST_NOISE = 1e-4, 2e-6
 # The variance of even the best flow, px².
 _BEST_FLOW = 0.002
 # A flow is an outlier beyond these squared Mahalanobis distances, in each round of the fit.
-_OUTLIER = np.array([64, 16, 4, 2], np.float32)
+_OUTLIER = 64, 16, 4, 2
 # How far each of `_TERMS` is expected to move the picture's side in one fit, px.
 _EXPECTED = np.array([3, 3, 1.5, 1, 0.3, 0.3, 0.3, 0.3], np.float32)
 # Objects touch most cells of a picture that is smaller than this, so there the view hardly bends.
@@ -88,11 +88,11 @@ class _Scale(NamedTuple):
         return jnp.float32(self.share > 0.995)
 
     @staticmethod
-    def of(planes: Array, noise: float) -> "_Scale":
+    def of(planes: Array, noise: float) -> _Scale:
         first, second, share = filters.blur(planes, 1)
         return _Scale(jnp.stack([first, second]), share, max(noise, _LEAST_NOISE))
 
-    def halved(self) -> "_Scale":
+    def halved(self) -> _Scale:
         return _Scale.of(filters.shrink(jnp.stack([*self.pair, self.share]), 2), self.noise / 4)
 
 
@@ -246,7 +246,7 @@ def _fitted(cells: _Cells, shape: tuple[int, ...]) -> tuple[Array, Array, Array]
         return (terms, (terms[:, None] * across).sum(0), (terms[:, None] * down).sum(0)), None
 
     start = jnp.zeros(8, jnp.float32), jnp.zeros_like(xx), jnp.zeros_like(xx)
-    return lax.scan(reweigh, start, _OUTLIER)[0]
+    return lax.scan(reweigh, start, jnp.array(_OUTLIER, jnp.float32))[0]
 
 
 def _solved(system: Array) -> Array:
@@ -277,8 +277,7 @@ def _centres(shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     """The cells' x and y from the picture's middle, in halves of its long side."""
     side, unit = _cell_side(shape), max(shape) / 2
     v, u = ((side * np.arange(size // side) + (side - size) / 2) / unit for size in shape)
-    u, v = np.meshgrid(u, v)
-    return u.ravel(), v.ravel()
+    return np.tile(u, len(v)), np.repeat(v, len(u))
 
 
 def _flows(u: np.ndarray, v: np.ndarray) -> np.ndarray:
@@ -310,7 +309,7 @@ def camera_motion(first: Any, second: Any) -> Array:
 
 
 @compiled
-def match_frames(first: Array, second: Array, reluctance: float) -> Match:
+def match_frames(first: Any, second: Any, reluctance: float) -> Match:
     """`register`, for two frames with nothing known of the motion between them."""
     planes = [frames.brightness(missing.filled(frames.to_levels(x))) for x in (first, second)]
     rest, effort = jnp.asarray(homography.IDENTITY), Effort(96, reach=6, turns=2, warps=3, enough=1)

@@ -24,7 +24,7 @@ from jaxbg.io.reading.urls import is_url
 _PIXELS_AHEAD = 16_000_000
 _MOST_FRAMES_AHEAD = 64
 
-Masked = Generator[tuple[Frame, np.ndarray], None, None]
+Masked = Generator[tuple[Frame, np.ndarray]]
 
 
 class Watch:

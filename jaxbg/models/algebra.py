@@ -3,14 +3,14 @@
 import functools
 import operator
 from collections.abc import Iterable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
-Vector: TypeAlias = tuple[Array, ...]
+type Vector = tuple[Array, ...]
 # The lower triangle of a symmetric matrix: row i has i + 1 entries.
-Triangle: TypeAlias = tuple[Vector, ...]
+type Triangle = tuple[Vector, ...]
 
 
 def total(terms: Iterable[Array]) -> Array:
@@ -57,7 +57,9 @@ class Factors(NamedTuple):
         """L⁻¹ v: each entry less its least-squares prediction from the entries before it."""
         solved: list[Array] = []
         for row, entry in zip(self.lower, vector, strict=True):
-            solved.append(functools.reduce(operator.sub, map(operator.mul, row, solved), entry))
+            solved.append(
+                functools.reduce(operator.sub, map(operator.mul, row, solved, strict=True), entry)
+            )
         return tuple(solved)
 
 
@@ -67,7 +69,9 @@ def factorise(matrix: Triangle, ridge: Array) -> Factors:
     for *beside, diagonal in matrix:
         scaled = factors.innovations(tuple(beside))
         row = tuple(entry / pivot for entry, pivot in zip(scaled, factors.pivots, strict=True))
-        pivot = functools.reduce(operator.sub, map(operator.mul, row, scaled), diagonal)
+        pivot = functools.reduce(
+            operator.sub, map(operator.mul, row, scaled, strict=True), diagonal
+        )
         # Only rounding can take it below zero.
         factors = Factors((*factors.lower, row), (*factors.pivots, jnp.maximum(pivot, 0) + ridge))
     return factors

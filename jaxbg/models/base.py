@@ -2,21 +2,16 @@
 
 import abc
 from collections.abc import Callable
-from typing import Any, Generic, ParamSpec, cast
+from typing import Any, cast
 
 from jax import Array
-from typing_extensions import TypeVar
 
 from jaxbg._base import filters
-from jaxbg._base.parts import Part, StateT
+from jaxbg._base.parts import Part
 from jaxbg._base.per_pixel import over_pixels
 
-MeasurementT = TypeVar("MeasurementT", default=Any)
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
 
-
-class Model(Part, abc.ABC, Generic[StateT, MeasurementT]):
+class Model[StateT = Any, MeasurementT = Any](Part, abc.ABC):
     """Pure functions of one pixel's state and measurement, each a pytree of arrays.
 
     What else a model can do, it declares with the classes of `jaxbg.models.capabilities`.
@@ -61,22 +56,24 @@ class Model(Part, abc.ABC, Generic[StateT, MeasurementT]):
         """The plane of scores, from planes of states and measurements."""
         return self.over_image(self.score)(state, measurement)
 
-    def over_image(self, method: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    def over_image[**Arguments, Result](
+        self, method: Callable[Arguments, Result]
+    ) -> Callable[Arguments, Result]:
         """One of this model's methods as a function of planes: `m.over_image(m.init)(planes)`."""
         function = cast(Any, method).__func__
         return lambda *arguments, **_: self._apply(function, *arguments)
 
-    def _apply(self, function: Callable[..., _Result], *planes: Any) -> _Result:
+    def _apply[Result](self, function: Callable[..., Result], *planes: Any) -> Result:
         # The model is an argument too, because its settings may be maps.
         return over_pixels(function)(self, *planes)
 
 
-class ImageModel(Model[StateT, MeasurementT]):
+class ImageModel[StateT = Any, MeasurementT = Any](Model[StateT, MeasurementT]):
     """A model that looks at neighbours. Its methods take and return whole planes."""
 
     @property
     def uses_neighbours(self) -> bool:
         return True
 
-    def _apply(self, function: Callable[..., _Result], *planes: Any) -> _Result:
+    def _apply[Result](self, function: Callable[..., Result], *planes: Any) -> Result:
         return function(filters.shrink_maps(self, self.block_side), *planes)

@@ -6,7 +6,7 @@ method is enough too. Every method is for one pixel, unless the model is an `Ima
 
 import abc
 import inspect
-from typing import Any, TypeVar
+from typing import Any
 
 from jax import Array
 
@@ -54,10 +54,7 @@ class LearnsResidual(Capability):
         """The mean squared error with which the model describes what it has learnt, levels²."""
 
 
-_Able = TypeVar("_Able", bound=Capability)
-
-
-def require(model: object, capability: type[_Able]) -> _Able:
+def require[Able: Capability](model: object, capability: type[Able]) -> Able:
     """`model`, or an error that names what it does not learn."""
     if not isinstance(model, capability):
         (method,) = capability.__abstractmethods__

@@ -107,4 +107,4 @@ class Elgammal(ColourWindow, FitsInBatch):
 
         square = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1).T
         disc = square[(square**2).sum(1) <= reach**2].astype(np.int32)
-        return lax.scan(consult, jnp.full(shape, FAR, jnp.float32), disc)[0]
+        return lax.scan(consult, jnp.full(shape, FAR, jnp.float32), jnp.asarray(disc))[0]

@@ -119,17 +119,21 @@ def _products(mean: tuple[Array, ...]) -> tuple[Array, ...]:
 
 def _raw(normal: Normal) -> Normal:
     """The moments about zero, which can be averaged."""
-    return Normal(normal.mean, tuple(map(jnp.add, normal.covariance, _products(normal.mean))))
+    return Normal(
+        normal.mean, tuple(map(jnp.add, normal.covariance, _products(normal.mean), strict=True))
+    )
 
 
 def _centred(sums: Normal, share: Array) -> Normal:
     mean, squares = jax.tree.map(lambda total: total / share, sums)
-    return Normal(mean, tuple(map(jnp.subtract, squares, _products(mean))))
+    return Normal(mean, tuple(map(jnp.subtract, squares, _products(mean), strict=True)))
 
 
 def _log_kernel(first: Normal, second: Normal) -> Array:
-    offset = tuple(map(jnp.subtract, first.mean, second.mean))
-    above, below = mahalanobis(offset, tuple(map(jnp.add, first.covariance, second.covariance)))
+    offset = tuple(map(jnp.subtract, first.mean, second.mean, strict=True))
+    above, below = mahalanobis(
+        offset, tuple(map(jnp.add, first.covariance, second.covariance, strict=True))
+    )
     # With next to no sensor noise, rounding in `_centred` can outweigh the covariance.
     below = jnp.maximum(below, _TINY)
     return -(jnp.abs(above) / below + jnp.log(below) + len(offset) * math.log(2 * math.pi)) / 2

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import chex
 import jax
@@ -16,8 +16,8 @@ from jaxbg.models.capabilities import DrawsSamples, LearnsBackground
 from jaxbg.models.packing import PackedWindow, Samples, unpack
 from jaxbg.models.window import is_filled
 
-Blocks: TypeAlias = Mapping[str, Block]
-Normals: TypeAlias = dict[str, Normal]
+type Blocks = Mapping[str, Block]
+type Normals = dict[str, Normal]
 
 # float32 exp underflows at -87. Kernels are lifted by _HEADROOM, and exponents past EXACT_UP_TO
 # grow _FAR_SLOPE as fast, so scores stay ordered until the exponent reaches SATURATES_AT.
@@ -90,7 +90,7 @@ class KernelDensity(PackedWindow[Blocks], DrawsSamples, LearnsBackground):
             return tuple(map(jnp.float32, (1, 0, 1)[: len(query.covariance)]))
         first = sample if self.estimator == "sample_point" else query
         second = query if self.estimator == "balloon" else sample
-        return tuple(map(jnp.add, first.covariance, second.covariance))
+        return tuple(map(jnp.add, first.covariance, second.covariance, strict=True))
 
     def _sum(
         self, state: Samples, like: Blocks, query: Normals, counts: Callable[[Array], Any]
@@ -101,7 +101,7 @@ class KernelDensity(PackedWindow[Blocks], DrawsSamples, LearnsBackground):
             # The blocks' fractions go over one denominator, so one rsqrt does every division.
             numerator, determinant = jnp.float32(0), jnp.float32(1)
             for name, stored in normals_of(unpack(sample, like)).items():
-                offset = tuple(map(jnp.subtract, query[name].mean, stored.mean))
+                offset = tuple(map(jnp.subtract, query[name].mean, stored.mean, strict=True))
                 above, below = mahalanobis(offset, self._bandwidth(query[name], stored))
                 numerator = numerator * below + precision[name] * above * determinant
                 determinant = determinant * below

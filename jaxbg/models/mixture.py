@@ -37,11 +37,11 @@ class MixtureState(NamedTuple):
     components: tuple[Moments, ...]
 
     @classmethod
-    def empty(cls, component: Moments, size: int) -> "MixtureState":
+    def empty(cls, component: Moments, size: int) -> MixtureState:
         zero = jnp.zeros_like(component.mean[0])
         return cls(zero, (zero,) * size, (component,) * size)
 
-    def blend(self, point: Vector, responsibilities: Vector, gain: Array) -> "MixtureState":
+    def blend(self, point: Vector, responsibilities: Vector, gain: Array) -> MixtureState:
         """Stepwise EM: the running statistics move by `gain` towards those of this point."""
         weights, components = [], []
         for old, moments, share in zip(
@@ -51,7 +51,7 @@ class MixtureState(NamedTuple):
             components.append(moments.blend(point, gain * share / jnp.maximum(weights[-1], TINY)))
         return MixtureState(self.seen, tuple(weights), tuple(components))
 
-    def restart(self, position: Array, moments: Moments, weight: Array) -> "MixtureState":
+    def restart(self, position: Array, moments: Moments, weight: Array) -> MixtureState:
         """Put a new component in one's place, or in none if `position` is negative."""
         return MixtureState(
             self.seen,
@@ -141,7 +141,7 @@ class Mixture(Model[MixtureState], FitsInBatch, LearnsBackground, LearnsFlow, Le
 
     def residual(self, state: MixtureState) -> Array:
         residuals = (self.component.residual(Running(state.seen, c)) for c in state.components)
-        weighted = total(map(jnp.multiply, state.weights, residuals))
+        weighted = total(map(jnp.multiply, state.weights, residuals, strict=True))
         return weighted / jnp.maximum(total(state.weights), TINY)
 
     def _misfits(self, state: MixtureState, point: Vector) -> list[Misfit]:

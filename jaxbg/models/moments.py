@@ -22,7 +22,7 @@ class Moments(NamedTuple):
     covariance: Triangle
 
     @classmethod
-    def at(cls, point: Vector, form: str, variance: Any = 0.0) -> "Moments":
+    def at(cls, point: Vector, form: str, variance: Any = 0.0) -> Moments:
         """Centred on a point, with covariance variance · I in the form none, spherical or full."""
         size = {"none": 0, "spherical": 1, "full": len(point)}[form]
         covariance = tuple(
@@ -31,7 +31,7 @@ class Moments(NamedTuple):
         )
         return cls(point, covariance)
 
-    def blend(self, point: Vector, gain: Array) -> "Moments":
+    def blend(self, point: Vector, gain: Array) -> Moments:
         """Welford's update, which gives the point this share of all the weight.
 
         μ' = μ + g d,    Σ' = (1 − g) (Σ + g d dᵀ),    d = x − μ with the old mean
@@ -46,7 +46,7 @@ class Moments(NamedTuple):
             ),
         )
 
-    def refit(self, points: Vector, shares: Array) -> "Moments":
+    def refit(self, points: Vector, shares: Array) -> Moments:
         """Moments of this form, of points along a leading axis whose shares sum to 1."""
         mean = tuple((shares * entry).sum(0) for entry in points)
         products = self._products(minus(points, tuple(entry[None] for entry in mean)))

@@ -1,7 +1,6 @@
 """Any model of appearance, joined with Pless's constant flow to find what differs in motion."""
 
 import dataclasses
-from typing import TypeAlias
 
 import chex
 import jax.numpy as jnp
@@ -21,9 +20,9 @@ _CONVINCING_FRAMES = 20
 
 
 # That of `still`, that of `flow`, and where the frame before could be learnt.
-MotionAwareState: TypeAlias = tuple[chex.ArrayTree, Running, Array]
+type MotionAwareState = tuple[chex.ArrayTree, Running, Array]
 # That of `still`, and that of `flow`.
-Pair: TypeAlias = tuple[chex.ArrayTree, Jet]
+type Pair = tuple[chex.ArrayTree, Jet]
 
 
 class MotionAware(ImageModel[MotionAwareState, Pair], LearnsBackground):

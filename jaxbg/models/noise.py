@@ -7,7 +7,7 @@ from jax import Array
 
 from jaxbg._base import filters
 from jaxbg._base.exporting import exportable
-from jaxbg._base.per_pixel import Tree, map_planes
+from jaxbg._base.per_pixel import map_planes
 from jaxbg._base.xla import materialised
 from jaxbg.features.appearance import Descriptor
 
@@ -34,7 +34,7 @@ class Noise(NamedTuple):
     colour: Array
 
 
-def probes(planes: Tree) -> Tree:
+def probes[Tree](planes: Tree) -> Tree:
     """The pixels at which noise is measured."""
     return map_planes(lambda plane: materialised(plane[::SPACING, ::SPACING]), planes)
 
@@ -45,9 +45,9 @@ def learnt(noise: Noise, query: Descriptor, sample: Descriptor, weight: Array) -
     def moved(usual: Array, gap: Array) -> Array:
         return filters.limited_mean(usual, gap, weight, _LIMIT, _SLACK)
 
-    level, x, y, red, blue = map(jnp.subtract, query[:5], sample[:5])
+    level, x, y, red, blue = map(jnp.subtract, query[:5], sample[:5], strict=True)
     gaps = jnp.abs(level), filters.length(x, y), filters.length(red, blue)
-    return Noise(*map(moved, noise, gaps))
+    return Noise(*map(moved, noise, gaps, strict=True))
 
 
 def around(noise: Noise) -> Noise:

@@ -11,7 +11,6 @@ from jax import Array, lax
 from jaxbg._base.exporting import exportable
 from jaxbg._base.parts import static
 from jaxbg.features.blocks import Stored
-from jaxbg.models.base import MeasurementT
 from jaxbg.models.window import Rings, Windowed, is_filled
 
 _FILLED_BIT = 31
@@ -67,7 +66,7 @@ class Samples(NamedTuple):
     extra: Any = ()
 
 
-class PackedWindow(Windowed[Samples, MeasurementT]):
+class PackedWindow[MeasurementT = Any](Windowed[Samples, MeasurementT]):
     """A window of blocks: named tuples whose `stored()` lists the fields to keep."""
 
     exact: bool = static(False, "keep samples as float32: larger, but gradients reach them")

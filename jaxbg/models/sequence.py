@@ -4,11 +4,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxbg._base.parts import StateT
-from jaxbg.models.base import MeasurementT, Model
+from jaxbg.models.base import Model
 
 
-def learn_in_order(model: Model[StateT, MeasurementT], measurements: MeasurementT) -> StateT:
+def learn_in_order[StateT, MeasurementT](
+    model: Model[StateT, MeasurementT], measurements: MeasurementT
+) -> StateT:
     """The state after `update` on each of these measurements, which have a leading time axis."""
 
     def learn(state: StateT, item: tuple[MeasurementT, Array]) -> tuple[StateT, None]:

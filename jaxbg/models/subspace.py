@@ -10,7 +10,7 @@ from jax import Array
 from jaxbg._base import filters
 from jaxbg._base.exporting import exportable
 from jaxbg._base.parts import Setting, setting, static
-from jaxbg._base.per_pixel import Tree, map_planes
+from jaxbg._base.per_pixel import map_planes
 from jaxbg._base.xla import materialised
 from jaxbg.models.algebra import Vector, total
 from jaxbg.models.base import ImageModel
@@ -133,7 +133,9 @@ class Subspace(ImageModel[SubspaceState, Pictures], FitsInBatch, LearnsBackgroun
     def _error(self, state: SubspaceState, previous: Array, current: Array) -> Array:
         point = self._equation(state, previous, current)
         predicted = point[-1] - self._dynamics.error(state.dynamics.moments, point)
-        return current - state.mean - total(map(_along, state.axes, predicted[:, None]))
+        return (
+            current - state.mean - total(map(_along, state.axes, predicted[:, None], strict=True))
+        )
 
     def _to_blocks(self, picture: Array) -> Array:
         side = self.block
@@ -148,7 +150,7 @@ class Subspace(ImageModel[SubspaceState, Pictures], FitsInBatch, LearnsBackgroun
         return picture.reshape(-1, rows * side, columns * side)[:, : like.shape[1], : like.shape[2]]
 
 
-def _lifted(tree: Tree) -> Tree:
+def _lifted[Tree](tree: Tree) -> Tree:
     """What a whole block shares gets an axis of length 1, to broadcast over its levels."""
     return map_planes(lambda plane: plane[None] if plane.ndim == 2 else plane, tree)
 
@@ -160,7 +162,7 @@ def _shaped(state: SubspaceState, like: SubspaceState) -> SubspaceState:
 def _dot(first: Array, second: Array) -> Array:
     # A long sum over a leading axis is slow on large planes, so most of it is written out.
     slabs = math.gcd(len(first), 8)
-    products = map(jnp.multiply, jnp.split(first, slabs), jnp.split(second, slabs))
+    products = map(jnp.multiply, jnp.split(first, slabs), jnp.split(second, slabs), strict=True)
     return materialised(total(products)).sum(0, keepdims=True)
 
 

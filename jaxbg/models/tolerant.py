@@ -1,6 +1,6 @@
 """A hybrid kernel density that forgives shadows, changes of light and swaying edges."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import chex
 import jax
@@ -18,7 +18,7 @@ from jaxbg.models.capabilities import LearnsBackground
 from jaxbg.models.packing import PackedWindow, Samples, unpack
 from jaxbg.models.window import is_filled
 
-Measurement: TypeAlias = dict[str, Any]
+type Measurement = dict[str, Any]
 _MEDIAN_STEPS = 12
 
 
@@ -106,7 +106,7 @@ class Tolerant(PackedWindow[Measurement], ImageModel[Samples, Measurement], Lear
         def kernel(blocks: dict[str, Descriptor]) -> Array:
             sample = blocks["descriptor"]
             variance = own + self.sway**2 * (sample.x**2 + sample.y**2)
-            level, x, y, red, blue = map(jnp.subtract, query[:5], sample[:5])
+            level, x, y, red, blue = map(jnp.subtract, query[:5], sample[:5], strict=True)
             as_light = self.light + jnp.where(level < 0, darker, lighter) * level**2
             scaled = (
                 scales.level * lesser(self.level * level**2, variance * as_light)
@@ -146,7 +146,9 @@ class Tolerant(PackedWindow[Measurement], ImageModel[Samples, Measurement], Lear
         def closer(_: Array, centre: Vector) -> Vector:
             def pull(blocks: dict[str, Descriptor]) -> tuple[Array, Vector]:
                 colour = blocks["descriptor"].colour()
-                weight = lax.rsqrt(1 + total([gap**2 for gap in map(jnp.subtract, colour, centre)]))
+                weight = lax.rsqrt(
+                    1 + total([gap**2 for gap in map(jnp.subtract, colour, centre, strict=True)])
+                )
                 return weight, tuple(weight * channel for channel in colour)
 
             weight, sums = self.average(state, measurement, pull)

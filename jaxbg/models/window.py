@@ -7,7 +7,7 @@ what keeps it fast on a CPU.
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -15,18 +15,18 @@ import numpy as np
 from jax import Array, lax
 
 from jaxbg._base import xla
-from jaxbg._base.parts import StateT, static
+from jaxbg._base.parts import static
 from jaxbg._base.per_pixel import select
 from jaxbg.models.algebra import total
-from jaxbg.models.base import MeasurementT, Model
+from jaxbg.models.base import Model
 
 # A sample's first entry is negative, and an empty slot holds zeros.
-Sample: TypeAlias = tuple[Array, ...]
+type Sample = tuple[Array, ...]
 # Each ring is shaped like a sample, with a leading axis of slots.
-Rings: TypeAlias = tuple[Sample, ...]
+type Rings = tuple[Sample, ...]
 
 
-class Windowed(Model[StateT, MeasurementT]):
+class Windowed[StateT = Any, MeasurementT = Any](Model[StateT, MeasurementT]):
     """A model that keeps its last `samples` samples. Strides of (4, 4, 4, 4) keep every frame."""
 
     samples: int = static(200, "samples kept at each pixel", low=2, high=100_000)

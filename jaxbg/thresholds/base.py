@@ -1,13 +1,13 @@
 """What every threshold provides, and the one that never changes."""
 
 import abc
-from typing import Generic, NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import chex
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbg._base.parts import Part, Setting, StateT, setting, static
+from jaxbg._base.parts import Part, Setting, setting, static
 from jaxbg.models.base import Model
 
 
@@ -22,7 +22,7 @@ class ScoredFrame(NamedTuple):
     measurement: chex.ArrayTree
 
 
-class Threshold(Part, abc.ABC, Generic[StateT]):
+class Threshold[StateT = Any](Part, abc.ABC):
     """Turns a plane of scores into a plane of margins, and may learn its level."""
 
     relative: bool = static(False, "divide the margin by score + level, for scores that are ≥ 0")

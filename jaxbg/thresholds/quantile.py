@@ -1,14 +1,14 @@
 """A level that the background exceeds at a chosen rate."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
 from jaxbg._base import filters
 from jaxbg._base.exporting import exportable
-from jaxbg._base.parts import Setting, StateT, setting
+from jaxbg._base.parts import Setting, setting
 from jaxbg._base.per_pixel import select
 from jaxbg.thresholds.base import ScoredFrame, Threshold
 
@@ -23,7 +23,7 @@ class Tail(NamedTuple):
     seen: Array
 
 
-class Quantile(Threshold[StateT]):
+class Quantile[StateT = Any](Threshold[StateT]):
     """What the thresholds share that track a quantile of some scores."""
 
     false_alarm: Setting = setting(

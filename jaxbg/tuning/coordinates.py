@@ -29,7 +29,7 @@ class Axis(NamedTuple):
     high: Array
 
     @classmethod
-    def of(cls, entry: parts.Entry, unbounded_unit: float) -> "Axis":
+    def of(cls, entry: parts.Entry, unbounded_unit: float) -> Axis:
         """`unbounded_unit` serves where neither the range nor the value suggests a scale."""
         low, high, size = entry.spec.low, entry.spec.high, float(np.abs(entry.value).mean())
         if low > 0:
@@ -114,7 +114,7 @@ class Move(NamedTuple):
     grids: dict[str, list[Array]]
 
     @classmethod
-    def none(cls, paths: Iterable[str], maps: Iterable[str], shape: tuple[int, ...]) -> "Move":
+    def none(cls, paths: Iterable[str], maps: Iterable[str], shape: tuple[int, ...]) -> Move:
         height, width = shape[:2]
         sizes = [(rows, math.ceil(rows * width / height)) for rows in _MAP_ROWS]
         return cls(

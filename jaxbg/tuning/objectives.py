@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from jax import Array, lax
 
@@ -15,7 +15,7 @@ from jaxbg.evaluation.objects import MIN_AREA
 from jaxbg.evaluation.scoring import Score
 from jaxbg.tuning.footage import Footage
 
-Loss: TypeAlias = Callable[[Array, Array, Array], Array]
+type Loss = Callable[[Array, Array, Array], Array]
 """A function of margins, truth and a temperature, like those in `jaxbg.losses`."""
 
 

@@ -147,7 +147,7 @@ class Player:
 
     def _run(
         self, detector: Detector, last: int, nudges: Mapping[str, Nudge]
-    ) -> Generator[tuple[int, Array, Snapshot, dict[str, Array]], None, None]:
+    ) -> Generator[tuple[int, Array, Snapshot, dict[str, Array]]]:
         state = init(detector, self.footage.first)
         given = itertools.islice(self.footage.frames(), last + 1 + detector.delay)
         for index, (frame, learn) in enumerate(given, -detector.delay):

@@ -48,7 +48,9 @@ def row(path, name):
     clip = datasets.from_cdnet(Path(os.environ["JAXBG_DATA"], "clips", path))
     frames, result = list(clip.frames()), {"clip": path, "model": name}
     for version, change in versions(frames[0].shape[:2]).items():
-        found = jaxbg.stream(jaxbg.presets.named(name), map(change, frames, range(len(frames))))
+        found = jaxbg.stream(
+            jaxbg.presets.named(name), map(change, frames, range(len(frames)), strict=True)
+        )
         masks = [each.mask for each in found if int(each.index) in clip.truth]
         result[version] = metrics.count(masks, clip.truth.values()).measures().f_measure
     return result

@@ -5,7 +5,14 @@ from scipy import ndimage
 from jaxbg._base.errors import JaxbgError
 from jaxbg.evaluation import scenes
 
-SCENES = [scenes.ocean, scenes.traffic, scenes.junction, scenes.light_change, scenes.camouflage]
+SCENES = [
+    scenes.ocean,
+    scenes.traffic,
+    scenes.junction,
+    scenes.light_change,
+    scenes.camouflage,
+    scenes.patrol,
+]
 
 
 def shift_between(first, second, where):

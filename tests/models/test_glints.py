@@ -36,7 +36,7 @@ def sea(learn_foam=True):
     """The state of a pixel whose window has lost its three whitecaps, and those whitecaps."""
     random, is_foam = np.random.default_rng(0), np.isin(np.arange(200), [60, 110, 160])
     colours = np.where(is_foam[:, None], random.normal(FOAM, 5, (200, 3)), WATER)
-    samples = list(map(measured, colours, random.normal((1, 0), 0.2, (200, 2))))
+    samples = list(map(measured, colours, random.normal((1, 0), 0.2, (200, 2)), strict=True))
     state = learnt(jax.tree.map(lambda *each: np.stack(each), *samples), learn_foam | ~is_foam)
     return state, [samples[i] for i in np.flatnonzero(is_foam)]
 

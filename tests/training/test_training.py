@@ -41,7 +41,9 @@ def test_descent_learns_to_read_a_clue():
     random = np.random.default_rng(0)
     planes = random.integers(-100, 100, (6, 8, 8, clues.COUNT), np.int8)
     truth = np.kron(planes[..., 0] > 0, np.ones((2, 2), bool))
-    lessons = list(map(examples.Example, planes, np.int8(examples.UNIT * (2 * truth - 1))))
+    lessons = list(
+        map(examples.Example, planes, np.int8(examples.UNIT * (2 * truth - 1)), strict=True)
+    )
     *_, network = descent.descend(unet.untrained(32, random), lessons, 60, 0.01, random)
     assert np.mean((unet.log_odds(network, np.float32(planes) / 127) > 0) == truth) > 0.95
 

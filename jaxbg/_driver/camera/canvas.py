@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxbg._base import filters, homography
-from jaxbg._base.per_pixel import Tree, is_plane
+from jaxbg._base.per_pixel import is_plane
 from jaxbg._driver.camera import keyframes, view
 from jaxbg._driver.detector import Detector, State, unlearnt
 
@@ -91,7 +91,7 @@ def _moved(detector: Detector, picture: Array, matrix: Array, state: State) -> S
     is_kept = homography.depth_within(x, y, shape) > -0.5
     is_kept &= filters.nearest(old.ground.age, x, y) > 0
 
-    def carried(tree: Tree, fresh: Tree, where: Array = is_kept) -> Tree:
+    def carried[Tree](tree: Tree, fresh: Tree, where: Array = is_kept) -> Tree:
         return jax.tree.map(functools.partial(_carried, back, where), tree, fresh)
 
     ground = carried(old.ground, view.start(view.on_canvas(new, picture), 0).ground)

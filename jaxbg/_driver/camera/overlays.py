@@ -43,7 +43,11 @@ def start(level: Array) -> Overlays:
 def learnt(overlays: Overlays, level: Array, motion: Array) -> Overlays:
     """After a frame of this brightness, which came with this motion of the camera."""
     shape, change = level.shape, jnp.abs(level - overlays.last)
-    flow = map(jnp.subtract, *(homography.places(m, shape) for m in (motion, homography.IDENTITY)))
+    flow = map(
+        jnp.subtract,
+        *(homography.places(m, shape) for m in (motion, homography.IDENTITY)),
+        strict=True,
+    )
     right, down = (jnp.clip(each, -1, 1) for each in flow)
     across, along = filters.differences(level)
     expected = jnp.abs(across * right + along * down)

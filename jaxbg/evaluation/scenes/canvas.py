@@ -24,7 +24,7 @@ class Randomness(NamedTuple):
     sensor: Array
 
     @classmethod
-    def from_key(cls, key: Array) -> "Randomness":
+    def from_key(cls, key: Array) -> Randomness:
         texture_key, lots_key, sensor_key = jax.random.split(key, 3)
         frequency = jnp.hypot(jnp.fft.fftfreq(_TILE)[:, None], jnp.fft.rfftfreq(_TILE)[None, :])
         white = jnp.fft.rfft2(jax.random.normal(texture_key, (_TILE, _TILE)))

@@ -29,7 +29,7 @@ class Box(NamedTuple):
         """Left, top, right and bottom."""
         return self.x, self.y, self.x + self.width, self.y + self.height
 
-    def overlaps(self, other: "Box") -> bool:
+    def overlaps(self, other: Box) -> bool:
         return (
             -other.width < other.x - self.x < self.width
             and -other.height < other.y - self.y < self.height

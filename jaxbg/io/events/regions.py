@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw, ImageOps, UnidentifiedImageError
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg.io.images import Size, size_of, to_rgb8
+lazy from jaxbg.io.reading.stills import read_picture
 
 Region = str | Path | np.ndarray | Sequence[tuple[float, float]] | Sequence["Region"]
 """A mask picture, a boolean mask, corners, or a list of regions; see `region_mask`."""
@@ -141,7 +142,6 @@ def _fill(corners: np.ndarray, size: Size) -> np.ndarray:
 
 
 def _painted(path: str | Path) -> np.ndarray:
-    from jaxbg.io.reading.stills import read_picture
 
     pixels, opaque = read_picture(path), _opaque(path)
     if opaque is None or opaque.all():

@@ -36,6 +36,6 @@ def _parse(text: str, name: str) -> datetime | None:
         return None
     try:
         return with_offset(datetime.fromisoformat(text.strip()))
-    except (ValueError, OverflowError, OSError):
+    except ValueError, OverflowError, OSError:
         _log.warning("%s: its date, %r, cannot be read", name, text)
         return None

@@ -12,6 +12,10 @@ from jaxbg.io.reading.folders import Search, is_glob
 from jaxbg.io.reading.order import in_order
 from jaxbg.io.reading.source import DEFAULT_FPS, Source
 from jaxbg.io.reading.urls import is_url, shown
+lazy from jaxbg.io.reading import stills
+lazy from jaxbg.io.reading.live import open_url
+lazy from jaxbg.io.reading.stills import holds_other_data, is_stack
+lazy from jaxbg.io.reading.video import VideoFile, open_video
 
 PICTURE_SUFFIXES = {".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".tif", ".tiff"}
 PICTURE_SUFFIXES |= {".webp", ".pbm", ".pgm", ".ppm", ".pnm"}
@@ -38,8 +42,6 @@ class Input(NamedTuple):
         # Each decoder is imported only when it is needed, which shortens the start.
         path = Path(self.address)
         if is_url(self.address):
-            from jaxbg.io.reading.live import open_url
-
             return open_url(self.address, stop, fps=fps, verify_tls=verify_tls)
         if not self.pictures and not os.path.exists(path):  # noqa: PTH110 (it never raises)
             missing = "matches no pictures or videos" if is_glob(self.address) else "no such file"
@@ -47,12 +49,9 @@ class Input(NamedTuple):
         if not self.pictures and path.is_dir():
             raise JaxbgError(f"{self.name}: holds no pictures or videos")
         if self.pictures or path.suffix.lower() in {*PICTURE_SUFFIXES, ".npy"}:
-            from jaxbg.io.reading import stills
-
             if self.pictures:
                 return stills.PictureFiles(self.name, self.pictures, fps or DEFAULT_FPS)
             return stills.open_stack(path, fps or DEFAULT_FPS)
-        from jaxbg.io.reading.video import VideoFile, open_video
 
         # The prefix stops FFmpeg from reading a name such as "12:30.mp4" as a protocol.
         return VideoFile(self.name, open_video(f"file:{path}", self.name), fps=fps)
@@ -82,7 +81,6 @@ def _is_picture(path: Path) -> bool:
     """Whether a file is one frame of a sequence."""
     if path.suffix.lower() not in PICTURE_SUFFIXES:
         return False
-    from jaxbg.io.reading.stills import is_stack
 
     return not is_stack(path)
 
@@ -91,8 +89,6 @@ def _is_footage(path: Path) -> bool:
     if os.path.exists(path) and not path.is_file():  # noqa: PTH110
         return False  # To open a pipe could wait for ever.
     if path.suffix.lower() == ".npy":
-        from jaxbg.io.reading.stills import holds_other_data
-
         return not holds_other_data(path)
     return path.suffix.lower() in PICTURE_SUFFIXES or path.suffix.lower() in VIDEO_SUFFIXES
 

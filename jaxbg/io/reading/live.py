@@ -204,7 +204,7 @@ class Camera(Source):
             stack.callback(packets.close)
             self._receive(container, packets, is_segmented=playlist is not None)
 
-    def _packets(self, container: InputContainer) -> Generator[av.Packet, None, None]:
+    def _packets(self, container: InputContainer) -> Generator[av.Packet]:
         heard = time.monotonic()
         while not self._closed.is_set():
             try:

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,9 +17,8 @@ from jaxbg.io.images import Size, check_size, convert, map_levels, scaled_size, 
 from jaxbg.io.reading.dates import with_offset
 from jaxbg.io.reading.inputs import Input, find_inputs
 from jaxbg.io.reading.source import OnDamage, Picture, Source
-
-if TYPE_CHECKING:
-    from jaxbg.io.reading.packets import Packets
+lazy from jaxbg._base import ranges
+lazy from jaxbg.io.reading.packets import Packets
 
 Inputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str] | Input]
 
@@ -47,7 +46,7 @@ class Timestamp(NamedTuple):
 class Stored(NamedTuple):
     """How to get a frame again without holding its pixels: from packets, or from its file."""
 
-    packets: "Packets | None"
+    packets: Packets | None
     read_again: Callable[[], Picture] | None
     to_original: Callable[[Picture], np.ndarray]
 
@@ -127,7 +126,7 @@ class Recording:
         if levels and not -math.inf < levels[0] < levels[1] < math.inf:
             raise JaxbgError(f"the range of levels must run from low to high, not {levels}")
 
-    def __iter__(self) -> Generator[Frame, None, None]:
+    def __iter__(self) -> Generator[Frame]:
         first: Frame | None = None
         followed = _FollowedLevels()
         position, clock = 0, 0.0
@@ -215,7 +214,6 @@ class _FollowedLevels:
     def after(self, pixels: np.ndarray) -> Levels | None:
         if pixels.dtype != np.uint16:
             return None
-        from jaxbg._base import ranges  # Only these frames need JAX to be read.
 
         self._range, _ = ranges.followed(
             self._range or ranges.Range.start(True), ranges.probes(pixels)

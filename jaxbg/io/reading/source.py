@@ -3,15 +3,13 @@
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg.io.images import Size
-
-if TYPE_CHECKING:
-    from jaxbg.io.reading.packets import Packets
+lazy from jaxbg.io.reading.packets import Packets
 
 DEFAULT_FPS = 25.0
 
@@ -26,15 +24,15 @@ class Picture(NamedTuple):
     time: float
     size: Size
     render: Callable[[Size], np.ndarray]
-    take_packets: "Callable[[], Packets] | None" = None
+    take_packets: Callable[[], Packets] | None = None
     """For video: gives its packets, with those of earlier pictures that were passed over."""
-    read_again: "Callable[[], Picture] | None" = None
+    read_again: Callable[[], Picture] | None = None
     """For stills: gives it again, and holds no pixels meanwhile."""
     gain: float = 1.0
     """The factor by which the file's own values were multiplied, as a 12-bit PGM's are by 16."""
 
 
-Pictures = Generator[Picture, None, None]
+Pictures = Generator[Picture]
 
 
 @dataclass(eq=False)

@@ -56,7 +56,7 @@ def index(tiff: TiffFile, name: object) -> Index:
     return Index(_by_frame(offsets, sizes, name), False, whole)
 
 
-def _in_one_block(tiff: TiffFile, chain: "_Chain", stated: int) -> list[int]:
+def _in_one_block(tiff: TiffFile, chain: _Chain, stated: int) -> list[int]:
     """Where the planes are if they follow the first directory end to end, as ImageJ's do."""
     first = tiff.pages.first
     if not first.is_final or first.offset > (start := first.dataoffsets[0]):
@@ -149,7 +149,7 @@ class _Chain:
             last_tag = end - self._form.tagsize
             _, kind = struct.unpack_from(f"{self._form.byteorder}HH", self._data, last_tag)
             (following,) = struct.unpack_from(self._form.offsetformat, self._data, end)
-        except (struct.error, OverflowError):
+        except struct.error, OverflowError:
             return -1
         return following if last_tag > offset and 0 < kind < 20 else -1
 

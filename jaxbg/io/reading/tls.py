@@ -28,6 +28,6 @@ def certificate_fault(url: str, timeout: float) -> str | None:
             context.wrap_socket(plain, server_hostname=parts.hostname).close()
     except ssl.SSLCertVerificationError as error:
         return refusal(error)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         pass
     return None

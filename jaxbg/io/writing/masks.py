@@ -1,6 +1,7 @@
 """Masks and other flat pictures as PNG files."""
 
 from pathlib import Path
+from typing import Any
 
 import imagecodecs
 import numpy as np
@@ -8,7 +9,10 @@ import numpy as np
 from jaxbg._base.files import replacing
 
 # The quickest settings that still pack flat regions well.
-_FAST_PNG = {"filter": imagecodecs.PNG.FILTER.UP, "strategy": imagecodecs.PNG.STRATEGY.RLE}
+_FAST_PNG: dict[str, Any] = {
+    "filter": imagecodecs.PNG.FILTER.UP,
+    "strategy": imagecodecs.PNG.STRATEGY.RLE,
+}
 
 
 def write_png(path: Path, pixels: np.ndarray) -> None:

@@ -74,7 +74,7 @@ def highest(path: Path, column: str) -> int:
     return max((int(cell) for cell in cells if cell.isdecimal()), default=0)
 
 
-def _records(path: Path) -> Generator[dict[str, Any], None, None]:
+def _records(path: Path) -> Generator[dict[str, Any]]:
     """A table's rows. Those of a CSV file start with its header, in case there are no others."""
     if not path.exists():
         return

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 from PIL import Image
@@ -13,7 +12,7 @@ from jaxbg.evaluation.scenes.chance.stage import Layer, Shot, Stage
 from jaxbg.evaluation.scenes.scene import Scene, check_extent
 
 # From a frame's index to the frame, (H, W, 3) uint8, and its labels.
-Film: TypeAlias = Callable[[int], tuple[np.ndarray, np.ndarray]]
+type Film = Callable[[int], tuple[np.ndarray, np.ndarray]]
 
 
 def randomised(

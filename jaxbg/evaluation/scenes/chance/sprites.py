@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
@@ -11,9 +10,9 @@ from jaxbg.evaluation.scenes.chance.stage import Stage
 from jaxbg.evaluation.scenes.chance.textures import grain, leaves
 
 # RGBA pictures of one size, shown in turn as the object goes.
-Sprite: TypeAlias = list[Image.Image]
+type Sprite = list[Image.Image]
 # Draws one phase of an object in a square of side 1, with a number for each of its surfaces.
-_Outline: TypeAlias = Callable[["_Pen", float], None]
+type _Outline = Callable[["_Pen", float], None]
 
 _SURFACES, _PHASES = 5, 10
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -23,7 +23,7 @@ class Shot(NamedTuple):
 
 
 # Draws on the shot of one frame. It keeps nothing between calls, so frames may come in any order.
-Layer: TypeAlias = Callable[[int, Shot], None]
+type Layer = Callable[[int, Shot], None]
 
 
 class Stage:

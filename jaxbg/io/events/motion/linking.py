@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+lazy from scipy.spatial import KDTree
 
 # Each object is offered only this many of the nearest boxes, which keeps the problem sparse.
 _OFFERS = 6
@@ -52,8 +53,6 @@ def _nearest(expected: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, ...]:
     if len(boxes) <= _OFFERS:
         nearest = np.tile(np.arange(len(boxes)), (len(expected), 1))
     else:
-        from scipy.spatial import KDTree  # Slow to import, and most footage never needs it.
-
         nearest = KDTree(boxes[:, :2]).query(expected[:, :2], _OFFERS)[1]
     own, offered = expected[:, None], boxes[nearest]
     distance = np.linalg.norm(offered[..., :2] - own[..., :2], axis=2)

@@ -48,7 +48,7 @@ class Look(NamedTuple):
         before, after = self.pair[..., ::2, ::2] + _PEDESTAL
         return float(np.median(after / before))
 
-    def widened(self) -> "Look":
+    def widened(self) -> Look:
         """With the box's surroundings taken in."""
         return self._replace(inside=(slice(None), slice(None)))
 
