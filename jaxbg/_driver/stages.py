@@ -160,7 +160,7 @@ def absorb(
         frozen = map_at_working_size(detector, state.frame_shape, "learn", jnp.float32(~learn))
         learn = (view.on_canvas(state.view, frozen) if detector.moving else frozen) == 0
     if detector.moving:
-        learn &= canvas.in_view(detector, state) & (state.view.lost == 0)
+        learn &= canvas.in_view(detector, state)
     # Until the history holds real frames, motion and time derivatives are not real either.
     learn &= state.count >= detector.features.history - 1
     may_age = (detector.admission.on_grid(learn) if learn.ndim else learn) & seen.any()

@@ -1,6 +1,6 @@
 """ROC and precision-recall curves of any number of scores, in constant memory."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -86,7 +86,7 @@ class ScoreHistogram(NamedTuple):
         return cls(Tally.zeros(2, _BINS))
 
     @jax.jit
-    def add(self, score: ArrayLike, truth: ArrayLike) -> ScoreHistogram:
+    def add(self, score: ArrayLike, truth: ArrayLike) -> Self:
         """Count scores of any shape against truth of that shape. NaN is the lowest score."""
         bins = _bin_of(jnp.asarray(score, jnp.float32))
         foreground, background = classes(truth, bins.shape)

@@ -6,6 +6,7 @@ their covariances. A cell of water fits no flow well, so its covariance is wide.
 object fits one that the others disagree with, so it is dropped as an outlier.
 """
 
+import functools
 import itertools
 from typing import Any, NamedTuple
 
@@ -30,7 +31,10 @@ _OUTLIER = 64, 16, 4, 2
 # How far each of `_TERMS` is expected to move the picture's side in one fit, px.
 _EXPECTED = np.array([3, 3, 1.5, 1, 0.3, 0.3, 0.3, 0.3], np.float32)
 # Objects touch most cells of a picture that is smaller than this, so there the view hardly bends.
-_SUPPLE = 120
+_SUPPLE, _STIFFEST = 120, 0.004
+# With a greater reluctance than this it does not bend at all, and a cell that matches only at rest
+# counts this many times more, unless such cells are so few that they may be a caption.
+_WARY, _WITNESS, _OVERLAID = 0.05, 4.0, 0.02
 _TERMS = np.array(
     [
         [[0, 0, 1], [0, 0, 0], [0, 0, 0]],  # right
@@ -112,11 +116,17 @@ class _Cells(NamedTuple):
         xx, xy, yy, xt, yt, tt, _ = self
         return jnp.maximum(tt + u * (2 * xt + xx * u + 2 * xy * v) + v * (2 * yt + yy * v), 0)
 
-    def agreement(self, u: Array | float = 0, v: Array | float = 0) -> Array:
+    def matches(self, u: Array | float = 0, v: Array | float = 0) -> Array:
+        """Each cell's share of the agreement after this flow. The last is that of `_DOUBT`."""
         slope = self.xx + self.yy
         texture = slope / (slope + self.noise)
         matches = 1 / (1 + (self.misfit(u, v) / (_MATCH * slope + self.noise)) ** 2)
-        return ((texture * matches).sum() + _DOUBT) / (texture.sum() + _DOUBT)
+        return jnp.append(texture * matches, _DOUBT) / (texture.sum() + _DOUBT)
+
+
+class _Fit(NamedTuple):
+    matrix: Array
+    matches: Array
 
 
 def register(
@@ -142,29 +152,34 @@ def register(
     pyramid = [_Scale.of(planes, _NOISE / factor**2)]
     while min(pyramid[-1].share.shape) >= effort.coarsest:
         pyramid.append(pyramid[-1].halved())
+    is_wary = reluctance > _WARY
+    # Waves on a plane move by a homography too, but unlike a camera they shear the picture.
+    refined = functools.partial(_refined, warps=effort.warps, is_rigid=is_wary)
     top, matrix = pyramid[-1], homography.shrunk(guess, factor * 2 ** (len(pyramid) - 1))
 
-    def searched() -> Match:
-        return _refined(
-            top, homography.chained(_searched(top, matrix, effort), matrix), effort.warps
-        )
+    def searched() -> Array:
+        return refined(top, homography.chained(_searched(top, matrix, effort), matrix)).matrix
 
-    if effort.enough < 1:
-        guessed = Match(matrix, _cells(top, matrix).agreement())
-        match = lax.cond(guessed.agreement > effort.enough, lambda: guessed, searched)
+    if effort.enough < 1 and len(pyramid) > 1:
+        is_near = _cells(top, matrix).matches().sum() > effort.enough
+        matrix = lax.cond(is_near, lambda: matrix, searched)
     else:
-        match = searched()
-    for scale in pyramid[-2::-1]:
-        match = _refined(scale, homography.shrunk(match.matrix, 1 / 2), effort.warps)
-    matrix = homography.normalised(homography.shrunk(match.matrix, 1 / factor))
+        matrix = searched()
+    for scale in pyramid[-2:0:-1]:
+        matrix = refined(scale, homography.shrunk(matrix, 1 / 2)).matrix
+    matrix, matches = refined(pyramid[0], homography.shrunk(matrix, 1 / min(len(pyramid), 2)))
+    matrix = homography.normalised(homography.shrunk(matrix, 1 / factor))
+
     at_rest = lax.cond(
         reluctance >= 0,
-        lambda: _cells(pyramid[0], homography.shrunk(rest, factor)).agreement(),
-        lambda: jnp.float32(0),
+        lambda: _cells(pyramid[0], homography.shrunk(rest, factor)).matches(),
+        lambda: jnp.zeros_like(matches),
     )
+    # A shore that stays put outweighs a wider sea that drifts.
+    denial = _WITNESS * jnp.maximum(jnp.maximum(at_rest - matches, 0).sum() - _OVERLAID, 0)
     is_sane = homography.distance(matrix, guess, first.shape) < min(first.shape) / 2
-    has_moved = is_sane & (match.agreement > at_rest + reluctance)
-    return Match(jnp.where(has_moved, matrix, rest), jnp.where(has_moved, match.agreement, at_rest))
+    has_moved = is_sane & (matches.sum() > at_rest.sum() + reluctance + jnp.where(is_wary, denial, 0))
+    return Match(jnp.where(has_moved, matrix, rest), jnp.where(has_moved, matches, at_rest).sum())
 
 
 def _searched(scale: _Scale, matrix: Array, effort: Effort) -> Array:
@@ -190,15 +205,16 @@ def _searched(scale: _Scale, matrix: Array, effort: Effort) -> Array:
     return _moved(jnp.pad(jnp.asarray(trials)[best], (0, 4)), first.shape)
 
 
-def _refined(scale: _Scale, matrix: Array, warps: int) -> Match:
+def _refined(scale: _Scale, matrix: Array, warps: int, is_rigid: Array | bool) -> _Fit:
     shape = scale.pair.shape[1:]
 
-    def warp(_: Any, match: Match) -> Match:
-        cells = _cells(scale, match.matrix)
-        terms, u, v = _fitted(cells, shape)
-        return Match(homography.chained(_moved(terms, shape), match.matrix), cells.agreement(u, v))
+    def warp(_: Any, fit: _Fit) -> _Fit:
+        cells = _cells(scale, fit.matrix)
+        terms, u, v = _fitted(cells, shape, is_rigid)
+        return _Fit(homography.chained(_moved(terms, shape), fit.matrix), cells.matches(u, v))
 
-    return lax.fori_loop(0, warps, warp, Match(matrix, jnp.float32(0)))
+    start = _Fit(matrix, jnp.zeros(len(_centres(shape)[0]) + 1, jnp.float32))
+    return lax.fori_loop(0, warps, warp, start)
 
 
 def _cells(scale: _Scale, matrix: Array) -> _Cells:
@@ -219,7 +235,9 @@ def _cells(scale: _Scale, matrix: Array) -> _Cells:
     return _Cells(xx, xy, yy, xt, yt, tt, scale.noise)
 
 
-def _fitted(cells: _Cells, shape: tuple[int, ...]) -> tuple[Array, Array, Array]:
+def _fitted(
+    cells: _Cells, shape: tuple[int, ...], is_rigid: Array | bool
+) -> tuple[Array, Array, Array]:
     """The size of each of `_TERMS`, and the flow that they give each cell."""
     xx, xy, yy, xt, yt, _, noise = cells
     # Along an edge, the flow is taken to be 0.
@@ -235,14 +253,15 @@ def _fitted(cells: _Cells, shape: tuple[int, ...]) -> tuple[Array, Array, Array]
     pull_u, pull_v = uu[None] * across + uv[None] * down, uv[None] * across + vv[None] * down
     to_u, to_v = jnp.concatenate([across, own_u[None]]), jnp.concatenate([down, own_v[None]])
     normal = materialised(pull_u[:, None] * to_u[None] + pull_v[:, None] * to_v[None])
-    bending = np.clip((min(shape) / _SUPPLE) ** 4, 0.005, 1)
-    prior = np.eye(8, 9) / (_EXPECTED * np.repeat([1, bending], 4))[:, None] ** 2
+    bending = jnp.where(is_rigid, _STIFFEST, min(max((min(shape) / _SUPPLE) ** 4, _STIFFEST), 1.0))
+    expected = _EXPECTED * jnp.where(np.arange(8) < 4, 1, jnp.float32(bending))
+    prior = np.eye(8, 9, dtype=np.float32) / expected[:, None] ** 2
 
     def reweigh(fit: tuple[Array, Array, Array], outlier: Array) -> Any:
         u, v = fit[1] - own_u, fit[2] - own_v
         weights = 1 / (1 + (uu * u * u + 2 * uv * u * v + vv * v * v) / outlier) ** 2
         sums = (normal * materialised(weights)[None, None]).sum(2)
-        terms = _solved(sums + prior.astype(np.float32))
+        terms = _solved(sums + prior)
         return (terms, (terms[:, None] * across).sum(0), (terms[:, None] * down).sum(0)), None
 
     start = jnp.zeros(8, jnp.float32), jnp.zeros_like(xx), jnp.zeros_like(xx)

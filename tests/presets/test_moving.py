@@ -26,12 +26,12 @@ def world(seed=0):
 
 
 def filmed(lefts, blocks=None, seed=0):
-    """Views of the world from these columns. `blocks` holds a red block's column, by frame."""
+    """Views of the world from these columns. `blocks` holds a yellow block's column, by frame."""
     frames = []
     for index, left in enumerate(lefts):
         scene = world(seed).copy()
         if (x := (blocks or {}).get(index)) is not None:
-            scene[50:74, x : x + 16] = 250, 30, 30
+            scene[50:74, x : x + 16] = 255, 240, 90
         frames.append(scene[:, left : left + WIDTH])
     noise = np.random.default_rng(1).normal(0, 1.5, np.shape(frames))
     return (frames + noise).round().astype(np.uint8)

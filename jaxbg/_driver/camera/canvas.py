@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxbg._base import filters, homography
-from jaxbg._base.per_pixel import is_plane
+from jaxbg._base.per_pixel import is_plane, select
 from jaxbg._driver.camera import keyframes, view
 from jaxbg._driver.detector import Detector, State, unlearnt
 
@@ -102,10 +102,12 @@ def _moved(detector: Detector, picture: Array, matrix: Array, state: State) -> S
     age = jnp.where(is_recalled, _old_enough(detector) + _WAIT * _CALM, ground.age)
     ground = ground._replace(scenery=scenery, age=age)
 
-    fresh = unlearnt(detector, state.range, scenery, state.frame_shape)
+    fresh = _taught(
+        detector, unlearnt(detector, state.range, scenery, state.frame_shape), is_recalled
+    )
     everywhere = jnp.ones(shape, bool)
     return state._replace(
-        model=carried(state.model, _taught(detector, fresh.model, scenery, is_recalled)),
+        model=carried(state.model, fresh.model),
         # How rough the old edge was is a better guess for new ground than none.
         threshold=carried(state.threshold, fresh.threshold, everywhere),
         cleanup=carried(state.cleanup, fresh.cleanup, everywhere),
@@ -128,12 +130,18 @@ def _carried(back: Array, where: Array, leaf: Array, fresh: Array) -> Array:
     return jnp.where(jnp.broadcast_to(where, leaf.shape), taken, fresh)
 
 
-def _taught(detector: Detector, state: Any, scenery: Array, learn: Array) -> Any:
-    """A model's empty state, after it has seen a still picture for as long as it needs to."""
-    features, model = detector.features, detector.model
-    measurement = features.measure((scenery,) * features.history)
+def _taught(detector: Detector, state: State, learn: Array) -> State:
+    """A new state, after these pixels have seen its own picture for as long as they need to."""
+    detector, state = lax.stop_gradient((detector, state))
+    features, model, picture = detector.features, detector.model, state.history[-1]
+    measurement = features.measure((picture,) * features.history)
+    clear, on_grid = jnp.full(learn.shape, -1, jnp.float32), detector.admission.on_grid(learn)
 
-    def update(tick: Array, state: Any) -> Any:
-        return model.over_image(model.update)(state, measurement, learn, tick)
+    def update(tick: Array, old: tuple[Any, Any]) -> tuple[Any, Any]:
+        admission = detector.admission.admit(old[1], clear, clear, picture)[0]
+        learnt = model.over_image(model.update)(old[0], measurement, learn, tick)
+        return learnt, select(on_grid, admission, old[1])
 
-    return lax.fori_loop(jnp.int32(0), jnp.int32(model.warmup + 1), update, state)
+    frames = jnp.int32(learn.any()) * (model.warmup + 2)
+    learnt, admission = lax.fori_loop(jnp.int32(0), frames, update, (state.model, state.admission))
+    return state._replace(model=learnt, admission=admission)

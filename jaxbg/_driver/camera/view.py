@@ -19,8 +19,9 @@ _MOMENTUM = 0.8
 # A camera at rest is believed to have moved only if that adds this much agreement, and by this
 # many px. So neither water nor a tremor moves it.
 _RELUCTANCE, _TREMOR = 0.08, 0.9
-# The view is lost when the agreement falls under this share of the usual one.
-_LOST, _AGREEMENT_RATE = 0.25, 0.05
+# The view is lost when the agreement falls under this share of the usual one. Open water
+# hardly agrees with itself, so the usual one has to be over the second of these.
+_LOST, _TELLING, _AGREEMENT_RATE = 0.25, 0.18, 0.05
 # Motion of this many px a frame makes `unrest` 1, and each frame keeps this share of it.
 _BRISK, _UNREST_KEPT = 0.3, 0.98
 # While the camera moves, differences that a shift of this many px would explain are forgiven.
@@ -89,7 +90,8 @@ def located(view: View, picture: Array) -> View:
         effort=_EFFORT,
         factor=filters.block_side(level.shape, _REGISTERED),
     )
-    is_lost = agreement < _LOST * view.agreement
+    is_lost = (agreement < _LOST * view.agreement) & (view.agreement > _TELLING)
+    rate = jnp.where(is_lost, _AGREEMENT_RATE / 4, _AGREEMENT_RATE) * jnp.float32(is_known.any())
     pose = jnp.where(is_lost, guess, pose)
     speed = homography.distance(pose, last, level.shape)
     has_moved = speed > _TREMOR * (1 - view.unrest) ** 2
@@ -100,7 +102,7 @@ def located(view: View, picture: Array) -> View:
         poses=(*view.poses[1:], pose),
         ground=ground._replace(age=jnp.where(is_forgotten, 0, ground.age)),
         unrest=jnp.maximum(_UNREST_KEPT * view.unrest, jnp.minimum(speed / _BRISK, 1)),
-        agreement=view.agreement + _AGREEMENT_RATE * (agreement - view.agreement),
+        agreement=view.agreement + rate * (agreement - view.agreement),
         lost=jnp.where(is_lost, view.lost + 1, 0),
     )
     return view._replace(overlays=overlays.learnt(view.overlays, level, motion(view)))
@@ -114,7 +116,8 @@ def sighted(view: View) -> View:
     is_scene = filters.nearest(view.overlays.cells, *cells) > 0
     is_inside = homography.depth_within(x, y, shape) > -0.5
     # Until the camera first moves, an overlay is as good as scenery.
-    streak = jnp.where(is_inside & (is_scene | _is_home(view.poses[-1])), ground.streak + 1, 0)
+    is_scene |= _is_home(view.poses[-1])
+    streak = jnp.where(is_inside & is_scene & (view.lost == 0), ground.streak + 1, 0)
     return view._replace(ground=ground._replace(streak=materialised(streak)))
 
 
