@@ -32,9 +32,10 @@ _OUTLIER = 64, 16, 4, 2
 _EXPECTED = np.array([3, 3, 1.5, 1, 0.3, 0.3, 0.3, 0.3], np.float32)
 # Objects touch most cells of a picture that is smaller than this, so there the view hardly bends.
 _SUPPLE, _STIFFEST = 120, 0.004
-# With a greater reluctance than this it does not bend at all, and a cell that matches only at rest
-# counts this many times more, unless such cells are so few that they may be a caption.
-_WARY, _WITNESS, _OVERLAID = 0.05, 4.0, 0.02
+# With a greater reluctance than this, motion must not shear the picture by over this share of it.
+_WARY, _SHEAR = 0.05, 0.2
+# A cell that matches only at rest then counts this many times, beyond the share of a caption.
+_WITNESS, _OVERLAID = 4.0, 0.02
 _TERMS = np.array(
     [
         [[0, 0, 1], [0, 0, 0], [0, 0, 0]],  # right
@@ -152,9 +153,7 @@ def register(
     pyramid = [_Scale.of(planes, _NOISE / factor**2)]
     while min(pyramid[-1].share.shape) >= effort.coarsest:
         pyramid.append(pyramid[-1].halved())
-    is_wary = reluctance > _WARY
-    # Waves on a plane move by a homography too, but unlike a camera they shear the picture.
-    refined = functools.partial(_refined, warps=effort.warps, is_rigid=is_wary)
+    refined = functools.partial(_refined, warps=effort.warps)
     top, matrix = pyramid[-1], homography.shrunk(guess, factor * 2 ** (len(pyramid) - 1))
 
     def searched() -> Array:
@@ -175,11 +174,23 @@ def register(
         lambda: _cells(pyramid[0], homography.shrunk(rest, factor)).matches(),
         lambda: jnp.zeros_like(matches),
     )
+    gain = matches.sum() - at_rest.sum() - reluctance
     # A shore that stays put outweighs a wider sea that drifts.
     denial = _WITNESS * jnp.maximum(jnp.maximum(at_rest - matches, 0).sum() - _OVERLAID, 0)
+    is_beyond_doubt = (gain > denial) & ~_is_sheared(matrix, rest, first.shape)
     is_sane = homography.distance(matrix, guess, first.shape) < min(first.shape) / 2
-    has_moved = is_sane & (matches.sum() > at_rest.sum() + reluctance + jnp.where(is_wary, denial, 0))
+    has_moved = is_sane & jnp.where(reluctance > _WARY, is_beyond_doubt, gain > 0)
     return Match(jnp.where(has_moved, matrix, rest), jnp.where(has_moved, matches, at_rest).sum())
+
+
+def _is_sheared(matrix: Array, rest: Array, shape: tuple[int, ...]) -> Array:
+    """Near waves cross the picture faster than far ones, which no turn of a camera does."""
+    motion = homography.chained(matrix, homography.inverse(rest))
+    moved, fixed = (jnp.stack(homography.corners(m, shape)) for m in (motion, homography.IDENTITY))
+    (right, down), (height, width) = moved - fixed, shape
+    leaning = (right[2:].sum() - right[:2].sum()) / height
+    tilting = (down[1:3].sum() - down[::3].sum()) / width
+    return jnp.abs(leaning + tilting) * min(shape) / 4 > _SHEAR * jnp.hypot(right, down).max()
 
 
 def _searched(scale: _Scale, matrix: Array, effort: Effort) -> Array:
@@ -205,12 +216,12 @@ def _searched(scale: _Scale, matrix: Array, effort: Effort) -> Array:
     return _moved(jnp.pad(jnp.asarray(trials)[best], (0, 4)), first.shape)
 
 
-def _refined(scale: _Scale, matrix: Array, warps: int, is_rigid: Array | bool) -> _Fit:
+def _refined(scale: _Scale, matrix: Array, warps: int) -> _Fit:
     shape = scale.pair.shape[1:]
 
     def warp(_: Any, fit: _Fit) -> _Fit:
         cells = _cells(scale, fit.matrix)
-        terms, u, v = _fitted(cells, shape, is_rigid)
+        terms, u, v = _fitted(cells, shape)
         return _Fit(homography.chained(_moved(terms, shape), fit.matrix), cells.matches(u, v))
 
     start = _Fit(matrix, jnp.zeros(len(_centres(shape)[0]) + 1, jnp.float32))
@@ -235,9 +246,7 @@ def _cells(scale: _Scale, matrix: Array) -> _Cells:
     return _Cells(xx, xy, yy, xt, yt, tt, scale.noise)
 
 
-def _fitted(
-    cells: _Cells, shape: tuple[int, ...], is_rigid: Array | bool
-) -> tuple[Array, Array, Array]:
+def _fitted(cells: _Cells, shape: tuple[int, ...]) -> tuple[Array, Array, Array]:
     """The size of each of `_TERMS`, and the flow that they give each cell."""
     xx, xy, yy, xt, yt, _, noise = cells
     # Along an edge, the flow is taken to be 0.
@@ -253,15 +262,14 @@ def _fitted(
     pull_u, pull_v = uu[None] * across + uv[None] * down, uv[None] * across + vv[None] * down
     to_u, to_v = jnp.concatenate([across, own_u[None]]), jnp.concatenate([down, own_v[None]])
     normal = materialised(pull_u[:, None] * to_u[None] + pull_v[:, None] * to_v[None])
-    bending = jnp.where(is_rigid, _STIFFEST, min(max((min(shape) / _SUPPLE) ** 4, _STIFFEST), 1.0))
-    expected = _EXPECTED * jnp.where(np.arange(8) < 4, 1, jnp.float32(bending))
-    prior = np.eye(8, 9, dtype=np.float32) / expected[:, None] ** 2
+    bending = np.clip((min(shape) / _SUPPLE) ** 4, _STIFFEST, 1)
+    prior = np.eye(8, 9) / (_EXPECTED * np.repeat([1, bending], 4))[:, None] ** 2
 
     def reweigh(fit: tuple[Array, Array, Array], outlier: Array) -> Any:
         u, v = fit[1] - own_u, fit[2] - own_v
         weights = 1 / (1 + (uu * u * u + 2 * uv * u * v + vv * v * v) / outlier) ** 2
         sums = (normal * materialised(weights)[None, None]).sum(2)
-        terms = _solved(sums + prior)
+        terms = _solved(sums + prior.astype(np.float32))
         return (terms, (terms[:, None] * across).sum(0), (terms[:, None] * down).sum(0)), None
 
     start = jnp.zeros(8, jnp.float32), jnp.zeros_like(xx), jnp.zeros_like(xx)
