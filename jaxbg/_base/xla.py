@@ -62,8 +62,8 @@ def materialised[Tree](images: Tree) -> Tree:
 def after(readers: Any, flags: Array) -> Array:
     """A plane of flags, made to depend on every plane of `readers`. It is false where one is NaN.
 
-    XLA updates a window in place only if the write provably follows every read. It removes
-    barriers before it decides, so the dependence has to be in the data.
+    XLA updates a window in place only if the write provably follows every read, so the
+    dependence has to be in the data.
     """
     for plane in jax.tree.leaves(readers):
         if plane.shape == flags.shape:

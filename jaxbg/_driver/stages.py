@@ -136,11 +136,13 @@ def evidence(detector: Detector, state: State, score: Array, picture: Array | No
 def report(detector: Detector, state: State, draft: Draft, frames: Array) -> Detection:
     """A result, or a stack of them, at the frames' own size. A stack is quicker than a loop."""
     found, factor = draft.found, detector.factor(state.frame_shape)
+    if factor == 1:
+        return found
     score, margin = (
         filters.enlarge(plane, factor, state.frame_shape) for plane in (found.score, found.margin)
     )
     # A delayed result belongs to an earlier frame than the one at hand.
-    if factor > 1 and not detector.delay:
+    if not detector.delay:
         frames = frames.reshape(*found.ready.shape, *state.frame_shape)
         guide = pictures.full_brightness(ranges.standard(frames, detector.levels, draft.levels))
         if jnp.issubdtype(frames.dtype, jnp.floating):

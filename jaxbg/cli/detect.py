@@ -174,6 +174,7 @@ def _detect(args: argparse.Namespace, inputs: Sequence[Input]) -> int:
             zones=args.zones,
             save_to=args.save_state,
             save_every=args.save_every,
+            events_only=not args.output,
         )
         if _GLIBC:  # An earlier input's state must count as free memory for this one's.
             _GLIBC.malloc_trim(0)

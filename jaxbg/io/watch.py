@@ -9,10 +9,13 @@ from collections.abc import Generator, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 
 from jaxbg._base.errors import JaxbgError
+from jaxbg._base.per_pixel import is_plane
 from jaxbg._base.prefetch import prefetch
+from jaxbg._base.weights import is_weights
 from jaxbg._driver.detector import Detector, State
 from jaxbg._driver.streaming import Stream, stream
 from jaxbg._saving.states import save
@@ -23,6 +26,8 @@ from jaxbg.io.reading.urls import is_url
 
 _PIXELS_AHEAD = 16_000_000
 _MOST_FRAMES_AHEAD = 64
+# Every frame is judged for this many at the start, and for this many after any mark.
+_LEARNING_FRAMES, _ALERT_FRAMES = 100, 25
 
 Masked = Generator[tuple[Frame, np.ndarray]]
 
@@ -40,6 +45,9 @@ class Watch:
             unwatched is refused before any work is done.
         save_to: where the detector and state are saved, every `save_every` seconds and at the end,
             however the run ends.
+        events_only: whether masks serve only to find events. Video is then decoded straight to the
+            detector's working size, and while nothing is marked, most frames that show nothing new
+            are not judged. It has no effect with a state, or with per-pixel maps.
     """
 
     def __init__(
@@ -54,12 +62,16 @@ class Watch:
         zones: Mapping[str, Region] | None = None,
         save_to: str | Path | None = None,
         save_every: float = math.inf,
+        events_only: bool = False,
     ) -> None:
         self.detector, self.recording, self.roi = detector, recording, roi
         if detector.levels:
             if recording.levels:
                 raise JaxbgError("give the range of levels to the detector or the input, not both")
             recording.detector_levels = detector.levels[0], detector.levels[1]
+        has_maps = any(map(is_plane, jax.tree.leaves((detector, learn), is_leaf=is_weights)))
+        is_sparing = events_only and not (has_maps or save_to or state)
+        recording.shrinking = detector.factor if is_sparing else None
         self.exclude, self.zones = exclude, zones
         self.watched: np.ndarray | None = None
         """Flags for the source pixels that are watched, once the first frame has been read."""
@@ -101,30 +113,45 @@ class Watch:
     def _masks_of_one_size(
         self, first: Frame, rest: Iterator[Frame], state: State | None
     ) -> Masked:
-        inside = self._inside(first)
-        awaiting_masks: deque[Frame] = deque()
+        inside, alert = self._inside(first), _LEARNING_FRAMES
+        # Each frame that awaits its mask, behind the repeats that take the mask before it.
+        awaiting: deque[list[Frame]] = deque()
+        repeats: list[Frame] = []
 
         def pixels() -> Iterator[np.ndarray]:
             for frame in itertools.chain([first], rest):
-                awaiting_masks.append(frame)
+                if frame.own_pixels and alert <= 0:
+                    repeats.append(frame)
+                    continue
+                if frame.own_pixels:
+                    frame = frame._replace(pixels=frame.own_pixels(), own_pixels=None)
+                awaiting.append([*repeats, frame])
+                repeats.clear()
                 yield frame.pixels
 
-        chunk = 1 if self._is_live else None
-        is_first = self._stream is None
+        # A mark must be known soon, for the frames after it to be judged.
+        chunk = 1 if self._is_live else 2 if self.recording.shrinking else None
+        is_first, mask = self._stream is None, np.empty(0)
         self._stream = stream(self.detector, pixels(), state, self._learn, chunk, scores=False)
         saved_at, is_worth_saving = time.monotonic(), False
         try:
             for found in self._stream:
+                *passed, frame = awaiting.popleft()
+                yield from ((each, mask) for each in passed)
+                mask = np.asarray(found.mask) if inside is None else found.mask & inside
+                alert = max(alert - 1, _ALERT_FRAMES if mask.any() else 0)
                 # A few thumbnails of another size must not replace the saved background.
-                is_worth_saving, mask = is_first or bool(found.ready), np.asarray(found.mask)
-                frame = _with_motion(awaiting_masks.popleft(), found.motion)
-                yield frame, mask if inside is None else mask & inside
+                is_worth_saving = is_first or bool(found.ready)
+                yield _with_motion(frame, found.motion), mask
                 if is_worth_saving and time.monotonic() - saved_at >= self.save_every:
                     self._save()
                     saved_at = time.monotonic()
+            yield from ((each, mask) for each in repeats)
         except JaxbgError as error:
-            if awaiting_masks:  # The detector refused a frame, and does not know its file.
-                error.locate(awaiting_masks[0].at.source.name)
+            if awaiting:  # The detector refused a frame, and does not know its file.
+                error.locate(awaiting[0][-1].at.source.name)
+            else:
+                yield from ((each, mask) for each in repeats)
             raise
         finally:
             if is_worth_saving:

@@ -16,6 +16,7 @@ from jaxbg._base.errors import JaxbgError
 from jaxbg.io.images import Size, check_size, convert, map_levels, scaled_size, to_rgb8, white
 from jaxbg.io.reading.dates import with_offset
 from jaxbg.io.reading.inputs import Input, find_inputs
+from jaxbg.io.reading.lulls import Lull
 from jaxbg.io.reading.source import OnDamage, Picture, Source
 lazy from jaxbg._base import ranges
 lazy from jaxbg.io.reading.packets import Packets
@@ -67,6 +68,8 @@ class Frame(NamedTuple):
     """The values of `pixels` that stand for black and white, if they may not be the usual ones."""
     motion: np.ndarray | None = None
     """The homography from the frame before, in source pixels, if the detector is `moving`."""
+    own_pixels: Callable[[], np.ndarray] | None = None
+    """Where `pixels` are those of an earlier frame that looks the same: gives this frame's."""
 
     def preview(self, step: int) -> np.ndarray:
         """Every `step`th row and column of `pixels`, stretched if their range is narrow."""
@@ -116,6 +119,8 @@ class Recording:
         self.verify_tls, self.on_damage = verify_tls, on_damage
         self.detector_levels: Levels | None = None
         """A range that the detector states, and so applies itself."""
+        self.shrinking: Callable[[tuple[int, ...]], int] | None = None
+        """Set if only events are wanted: the factor by which the detector shrinks this shape."""
         self.stop = stop or threading.Event()
         if not 0 < scale < math.inf:
             raise JaxbgError(f"scale must be above 0, not {scale}")
@@ -144,7 +149,7 @@ class Recording:
                 date_of_zero = source.began - timedelta(seconds=clock)
             elif date_of_zero and (self.started_at or not source.live):
                 source.began = date_of_zero + timedelta(seconds=clock)
-            at = None
+            at, lull, pixels = None, Lull(), np.empty(0)
             decoded = source.pictures(max(0, self.start - clock), self.on_damage)
             with contextlib.closing(decoded):
                 for picture in decoded:
@@ -159,15 +164,19 @@ class Recording:
                         where = source.locate(number)
                         _log.warning("%s: the size changes %s at %s", source.name, sizes, where)
                         first, followed = None, _FollowedLevels()
+                    render = partial(self._pixels, picture, source, first)
+                    is_repeat = (
+                        self.shrinking and picture.planes and lull.is_repeat(picture.planes())
+                    )
                     try:
-                        pixels = self._pixels(picture, source, first)
+                        pixels = pixels if is_repeat and first else render()
                     except JaxbgError as error:
                         self.on_damage(error)
                         break
                     levels = self.detector_levels or followed.after(pixels)
                     frame = self._frame(picture, pixels, at, levels)
                     first = frame if first is None or _is_richer(pixels, first.pixels) else first
-                    yield frame
+                    yield frame._replace(own_pixels=render) if is_repeat else frame
             if at is not None:
                 position, clock = at.position + 1, at.clock + 1 / source.fps
 
@@ -186,6 +195,8 @@ class Recording:
     def _pixels(self, picture: Picture, source: Source, first: Frame | None) -> np.ndarray:
         size = scaled_size(picture.size, self.scale)
         check_size(source.name, size)
+        if self.shrinking and picture.planes:
+            size = scaled_size(size, 1 / self.shrinking(size))
         pixels = picture.render(size)
         if self.levels:
             pixels = map_levels(pixels, self.levels, picture.gain)

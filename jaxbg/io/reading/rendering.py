@@ -44,7 +44,9 @@ class Renderer:
     ) -> Picture:
         is_on_its_side = orientation(frame).turns % 2
         size = (frame.height, frame.width) if is_on_its_side else (frame.width, frame.height)
-        return Picture(number, time, size, partial(self._render, frame), take_packets)
+        planes = partial(_planes, frame) if _is_yuv(frame) else None
+        render = partial(self._render, frame)
+        return Picture(number, time, size, render, take_packets, planes=planes)
 
     def _render(self, frame: av.VideoFrame, size: Size) -> np.ndarray:
         layout, (is_mirrored, turns) = frame.format, orientation(frame)
@@ -56,7 +58,7 @@ class Renderer:
         # Scaling YUV while converting it is several times faster. Other layouts can be lossless,
         # so they are resized as picture files are, and give the same pixels.
         width, height = frame.width, frame.height
-        if layout.name.startswith(("yuv", "nv")):
+        if _is_yuv(frame):
             width, height = size[::-1] if turns % 2 else size
         scaler = self._scalers[threading.get_ident(), size]
         try:
@@ -72,3 +74,16 @@ class Renderer:
         pixels = converted.to_ndarray()
         upright = np.rot90(pixels[::-1] if is_mirrored else pixels, turns)
         return resize(np.ascontiguousarray(upright), size)
+
+
+def _is_yuv(frame: av.VideoFrame) -> bool:
+    return frame.format.name.startswith(("yuv", "nv"))
+
+
+def _planes(frame: av.VideoFrame) -> list[np.ndarray]:
+    if frame.format.components[0].bits != 8 or len(frame.planes) < 3:
+        return []
+    return [
+        np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
+        for plane in frame.planes[:3]
+    ]

@@ -30,6 +30,8 @@ class Picture(NamedTuple):
     """For stills: gives it again, and holds no pixels meanwhile."""
     gain: float = 1.0
     """The factor by which the file's own values were multiplied, as a 12-bit PGM's are by 16."""
+    planes: Callable[[], list[np.ndarray]] | None = None
+    """For YUV video, which is quick to scale: gives its 8-bit planes as decoded, if it has any."""
 
 
 Pictures = Generator[Picture]

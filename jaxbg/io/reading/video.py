@@ -18,11 +18,6 @@ from jaxbg.io.reading.packets import Tape
 from jaxbg.io.reading.rendering import Renderer
 from jaxbg.io.reading.source import DEFAULT_FPS, OnDamage, Pictures, Source
 
-# PyAV 19 has no such option, and reads badly encoded tags without it.
-_LENIENT_TAGS: dict[str, Any] = (
-    {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
-)
-
 
 def reason(error: av.FFmpegError) -> str:
     """The cause alone: the whole message would hold the address."""
@@ -32,7 +27,7 @@ def reason(error: av.FFmpegError) -> str:
 def open_video(address: str, name: str, **how: Any) -> InputContainer:
     """Open a file or stream. Errors give `name`, since `address` may hold a password."""
     try:
-        container = av.open(address, "r", **_LENIENT_TAGS, **how)
+        container = av.open(address, "r", **how)
     except av.FFmpegError as error:
         raise JaxbgError(f"{name}: cannot be read as video ({reason(error)})") from None
     try:
