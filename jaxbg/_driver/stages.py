@@ -139,7 +139,8 @@ def report(detector: Detector, state: State, draft: Draft, frames: Array) -> Det
     if factor == 1:
         return found
     score, margin = (
-        filters.enlarge(plane, factor, state.frame_shape) for plane in (found.score, found.margin)
+        filters.enlarge(plane, factor, state.frame_shape[:2])
+        for plane in (found.score, found.margin)
     )
     # A delayed result belongs to an earlier frame than the one at hand.
     if not detector.delay:
@@ -222,7 +223,7 @@ def at_frame_size(detector: Detector, state: State, plane: Array) -> Array:
     """A plane of the state's, on the pixels of the latest result."""
     if detector.moving:
         plane = view.in_frame(state.view, plane, detector.delay)
-    return filters.enlarge(plane, detector.factor(state.frame_shape), state.frame_shape)
+    return filters.enlarge(plane, detector.factor(state.frame_shape), state.frame_shape[:2])
 
 
 def empty_state(detector: Detector, known: ranges.Range, frame: Array) -> State:
