@@ -112,7 +112,7 @@ def _plain_levels(frame: Array, factor: int) -> Array:
     channels = layout(frame.shape)[2]
     if factor == 1:
         levels = _levels(frame).reshape(*frame.shape[:2], channels)
-        return jnp.stack([materialised(levels[..., c]) for c in range(channels)])
+        return materialised(jnp.stack([levels[..., c] for c in range(channels)]))
     # Sums run along the interleaved rows, so only the small result is gathered into planes.
     rows = fill_blocks(frame, factor, [0]).reshape(-1, factor, frame.shape[1], channels)
     sums = materialised(_total([_levels(rows[:, i]) for i in range(factor)]))

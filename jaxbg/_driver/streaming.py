@@ -23,8 +23,8 @@ _CHUNK_PIXELS = 650_000
 # An accelerator has no such cache, and each call costs it more.
 _ACCELERATOR_CHUNK_PIXELS = 16_000_000
 _LONGEST_CHUNK = 32
-# Each call gets its working memory anew, which for large planes costs as much as a frame does.
-_SHORTEST_AT_FULL_SIZE = 4
+# Each call gets its working memory anew, which for large planes costs as much as two frames do.
+_SHORTEST_AT_FULL_SIZE = 12
 
 
 class Stream(Iterator[Detection]):

@@ -8,7 +8,7 @@ from jaxbg._base.xla import materialised
 from jaxbg.models.algebra import Vector, least, minus, position_of_least, squared_length, total
 from jaxbg.models.base import Model
 from jaxbg.models.capabilities import LearnsBackground
-from jaxbg.models.mixture import FAR, MixtureState
+from jaxbg.models.mixture import FAR, TINY, MixtureState
 from jaxbg.models.moments import Moments, counted, next_gain
 
 
@@ -51,15 +51,28 @@ class StaufferGrimson(Model[MixtureState, Vector], LearnsBackground):
         self, state: MixtureState, measurement: Vector, learn: Array, tick: Array
     ) -> MixtureState:
         ranks, size = self._ranks(state), self.components
+        distances = self._distances(state, measurement)
         matches = (
             jnp.where((distance < self.match**2) & (rank > 0), -rank, FAR)
-            for rank, distance in zip(ranks, self._distances(state, measurement), strict=True)
+            for rank, distance in zip(ranks, distances, strict=True)
         )
-        # One plane holds the whole decision: k moves component k, and K + k replaces it.
-        choice = jnp.where(learn, position_of_least([*matches, *ranks]), -1)
-        choice, gain = materialised(jnp.float32(choice)), next_gain(state.seen, self.rate, learn)
-        shares = tuple(jnp.float32(choice == k) for k in range(size))
-        state = state.blend(measurement, shares, gain)._replace(seen=counted(state.seen, learn))
+        # Each plane of the state is updated from these two: k moves component k by `step`, and
+        # K + k replaces it. `MixtureState.blend` would store every component's offsets as well.
+        choice = materialised(jnp.int8(jnp.where(learn, position_of_least([*matches, *ranks]), -1)))
+        gain = next_gain(state.seen, self.rate, learn)
+        own = total(jnp.where(choice == k, weight, 0) for k, weight in enumerate(state.weights))
+        step = materialised(gain / jnp.maximum(own + gain * (1 - own), TINY))
+
+        weights, components = [], []
+        for k, variance in enumerate(self._variances(state)):
+            share, (mean, ((spread,),)) = jnp.where(choice == k, step, 0), state.components[k]
+            mean = tuple(
+                (1 - share) * old + share * new for old, new in zip(mean, measurement, strict=True)
+            )
+            spread = (1 - share) * (spread + share * distances[k] * variance)
+            components.append(Moments(mean, ((spread,),)))
+            weights.append(state.weights[k] + gain * (jnp.float32(choice == k) - state.weights[k]))
+        state = MixtureState(counted(state.seen, learn), tuple(weights), tuple(components))
         return state.restart(choice - size, self._seed(measurement), gain)
 
     def background(self, state: MixtureState, measurement: Vector) -> Vector:

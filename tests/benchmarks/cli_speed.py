@@ -1,9 +1,10 @@
-"""`jaxbg detect` as a whole process: against a plain OpenCV script, and the wait for a first mask.
+"""`jaxbg detect` as a whole process: against DVR-Scan, and the wait for a first mask.
 
-    python -m tests.benchmarks.cli_speed throughput [--minutes 5] [--model fast]
+    python -m tests.benchmarks.cli_speed throughput [--seconds 77] [--model NAME ...]
     python -m tests.benchmarks.cli_speed start [--model NAME ...]
 
-Both use $JAXBG_DATA/videos/motorway_720p.mp4.
+Both use $JAXBG_DATA/videos/motorway_720p.mp4. The first needs `ffmpeg` and `dvr-scan` on the path.
+Its quiet video is the first frame with new noise each time, and then two seconds of traffic.
 """
 
 import argparse
@@ -15,16 +16,14 @@ import tempfile
 import time
 from pathlib import Path
 
-import av
-
 DETECT = [sys.executable, "-m", "jaxbg", "detect"]
-OPENCV = """
-import sys, cv2
-video, model = cv2.VideoCapture(sys.argv[1]), cv2.createBackgroundSubtractorMOG2()
-while (frame := video.read()[1]) is not None:
-    _, mask = cv2.threshold(model.apply(frame), 200, 255, cv2.THRESH_BINARY)
-    cv2.connectedComponentsWithStats(cv2.medianBlur(mask, 5))
-"""
+DECODE = "import sys, av\nfor _ in av.open(sys.argv[1]).decode(video=0): pass"
+# FFmpeg's filters for each video.
+VIDEOS = {
+    "720p": "null",
+    "1080p": "scale=1920:1080",
+    "quiet 720p": "loop=loop={quiet}:size=1,setpts=N/FRAME_RATE/TB,noise=alls=3:allf=t",
+}
 
 
 def seconds(command):
@@ -33,35 +32,21 @@ def seconds(command):
     return time.perf_counter() - began
 
 
-def repeat(video, path, minutes):
-    """Copy the video's packets over and over, and return how many frames that makes."""
-    frames = offset = 0
-    with av.open(path, "w") as output:
-        while True:
-            with av.open(video) as source:
-                stream = source.streams.video[0]
-                copy = output.streams[0] if frames else output.add_stream_from_template(stream)
-                if offset * stream.time_base >= 60 * minutes:
-                    return frames
-                for packet in source.demux(stream):
-                    if packet.size:
-                        packet.pts, packet.dts = packet.pts + offset, packet.dts + offset
-                        packet.stream = copy
-                        output.mux(packet)
-                        frames += 1
-                offset += stream.duration
-
-
 def throughput(video, args, scratch):
-    long_video = scratch / "long.mp4"
-    frames = repeat(video, long_video, args.minutes)
-    peer = seconds([sys.executable, "-c", OPENCV, long_video])
-    print(f"{frames} frames; OpenCV: {peer:.1f} s, {frames / peer:.0f} frames/s")
-    for model in args.model or ["fast"]:
-        options = ["--model", model, "--events", scratch / "events.csv", "--overwrite"]
-        seconds([*DETECT, video, "--end", "1", *options])  # fills the compilation cache
-        ours = seconds([*DETECT, long_video, *options])
-        print(f"{model}: {ours:.1f} s, {frames / ours:.0f} frames/s, {peer / ours:.2f} x OpenCV")
+    for name, filters in VIDEOS.items():
+        made, filters = scratch / "made.mp4", filters.format(quiet=round(25 * (args.seconds - 2)))
+        encode = ["-vf", filters, "-t", str(args.seconds), "-preset", "superfast", "-y", made]
+        seconds(["ffmpeg", "-v", "error", "-stream_loop", "-1", "-i", video, *encode])
+        times = {
+            "dvr-scan": seconds(["dvr-scan", "-q", "-so", "-i", made]),
+            "decoding": seconds([sys.executable, "-c", DECODE, made]),
+        }
+        for model in args.model or ["default", "fast"]:
+            options = ["--model", model, "--events", scratch / "events.csv", "--overwrite"]
+            seconds([*DETECT, made, "--end", "1", *options])  # fills the compilation cache
+            times[model] = seconds([*DETECT, made, *options])
+        shown = (f"{key} {s:.1f} s, {times['dvr-scan'] / s:.2f}x" for key, s in times.items())
+        print(name, *shown, sep="; ", flush=True)
 
 
 def first_mask(video, model, scale, folder):
@@ -93,7 +78,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("what", choices=["throughput", "start"])
     parser.add_argument("--model", action="append")
-    parser.add_argument("--minutes", type=float, default=5, help="for throughput")
+    parser.add_argument("--seconds", type=float, default=77, help="for throughput")
     parser.add_argument("--scale", default="0.25", help="for start")
     args = parser.parse_args()
     video = Path(os.environ["JAXBG_DATA"], "videos", "motorway_720p.mp4")
