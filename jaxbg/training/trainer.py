@@ -26,11 +26,11 @@ from jaxbg.training.episodes import Episode, Source, episode, stark_episode
 from jaxbg.training.examples import Example, gather, led_by_default
 
 # Generated episodes and steps, first with `default`'s masks in the loop and then with its own.
-_FIRST, _SECOND = (400, 4_000), (900, 16_000)
+_FIRST, _SECOND = (400, 4_000), (800, 14_000)
 _STARK = 300
 # A clip gives an episode for so many labelled frames, within these bounds.
 _FRAMES_AN_EPISODE, _EPISODES = 3, (8, 90)
-_LAST_STEPS, _RATE, _LAST_RATE = 22_000, 4e-3, 2.5e-3
+_LAST_STEPS, _RATE, _LAST_RATE = 16_000, 4e-3, 2.5e-3
 # Each example from a clip counts this many times.
 _REAL_WEIGHT = 4
 

@@ -12,12 +12,9 @@ from jaxbg.evaluation.scenes.chance.stage import Layer, Shot, Stage
 def shake(stage: Stage) -> Layer:
     reach = stage.scale(0.2, 8) * np.exp(0.4 * stage.wander(25))
     moves = [reach * stage.between(0.3, 1) * stage.wander(stage.scale(0.4, 4)) for _ in range(2)]
-    shutter = stage.between(0.3, 1) * stage.chance(0.6)
 
     def draw(time: int, shot: Shot) -> None:
         for axis, move in zip((-2, -1), moves, strict=True):
-            if (smear := shutter * abs(move[time + 1] - move[time])) > 1:
-                shot.picture[...] = ndimage.gaussian_filter1d(shot.picture, 0.3 * smear, axis)
             places, shift = np.arange(shot.labels.shape[axis]), float(move[time])
             near, far = (
                 shot.picture.take(places + math.floor(shift) + i, axis, mode="clip") for i in (0, 1)

@@ -71,17 +71,15 @@ def filmed(
     behind = some((0.09, nature.flow))
     first = _drawn(behind, 0, scenery(0)).picture
 
-    def look(side: float, is_vehicle: bool = False) -> sprites.Sprite:
+    def look(side: float) -> sprites.Sprite:
         if cutouts and stage.chance(0.45):
             return sprites.cut_out(stage, side, cutouts)
-        return sprites.generated(stage, side, first.mean((1, 2), keepdims=True), is_vehicle)
+        return sprites.generated(stage, side, first.mean((1, 2), keepdims=True))
 
     crowds = [objects.crowd(stage, look, clean) for _ in range(stage.pick((1, 1, 1, 2)))]
-    if not clean and stage.chance(0.3):
-        crowds[0] = objects.traffic(stage, functools.partial(look, is_vehicle=True))
     if stage.chance(0.8 if behind else 0.01):
         hidden = functools.partial(sprites.camouflaged, stage, picture=first)
-        crowds[-1] = objects.crowd(stage, hidden, clean, speed=stage.scale(0.8, 2.5), sunny=0)
+        crowds[-1] = objects.crowd(stage, hidden, clean, speed=stage.scale(0.8, 2.5))
     in_front = some(
         (0.1, functools.partial(nature.posts, behind=first)),
         (0.1, nature.foliage),
@@ -91,7 +89,7 @@ def filmed(
         (0.08, light.lamp),
         (0.08, nature.weather),
         (0.35, light.exposure),
-        (0.25, camera.shake),
+        (0.22, camera.shake),
         (0.5, camera.softness),
         (0.4, camera.tone),
     )
@@ -108,9 +106,7 @@ def stark(stage: Stage) -> Film:
     still = (ground + stage.pick((0, 0.2, 1)) * (detail - detail.mean()) + grain).astype(np.float32)
     look, clean = functools.partial(sprites.plain, stage, ground=ground), stage.pick((0, 8, 20))
     speeds = stage.scale(0.5, 5), stage.pick((None, stage.scale(0.5, 5)))
-    # On flat ground, a shadow could not be told from a dark object.
-    sunny = 0.6 * (still.std((1, 2)).max() > 6)
-    layers = [objects.crowd(stage, look, clean, speed, sunny) for speed in speeds]
+    layers = [objects.crowd(stage, look, clean, speed) for speed in speeds]
     layers.append(camera.noise(stage, stage.pick((0, 1, 2, 2, 5))))
     return _film(lambda _: Shot(still.copy(), np.zeros(stage.size, np.uint8)), layers)
 

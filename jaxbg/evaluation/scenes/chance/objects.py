@@ -1,7 +1,6 @@
 """Objects on their ways across a scene, with their shadows and reflections."""
 
 import dataclasses
-import functools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -14,7 +13,7 @@ from jaxbg.evaluation.scenes.chance.sprites import Sprite
 from jaxbg.evaluation.scenes.chance.stage import Layer, Shot, Stage
 from jaxbg.evaluation.scenes.chance.textures import planar
 
-_MOST_OBJECTS, _MOST_VEHICLES = 12, 60
+_MOST_OBJECTS = 12
 
 
 class _Lane(NamedTuple):
@@ -55,17 +54,13 @@ class _Sun(NamedTuple):
 
 
 def crowd(
-    stage: Stage,
-    look: Callable[[float], Sprite],
-    clean: int,
-    speed: float | None = None,
-    sunny: float = 0.7,
+    stage: Stage, look: Callable[[float], Sprite], clean: int, speed: float | None = None
 ) -> Layer:
-    """Objects on a few lanes. With a `speed` they keep to it. `sunny` is the chance of shadows.
+    """Objects on a few lanes. With a `speed` they keep to it, and cast no shadow.
 
     `look` makes a sprite of a given side. None is in view before frame `clean`, unless that is 0.
     """
-    sun = _sun(stage, 0.1, 0.8) if stage.chance(sunny) else None
+    sun = None if speed or stage.chance(0.3) else _sun(stage)
     side = stage.scale(25, 60) if speed else stage.scale(6, 130)
     lanes = [_lane(stage, side * stage.scale(0.6, 1.6), speed) for _ in range(stage.count(1, 3))]
     busiest = _MOST_OBJECTS * min(1, 25 / side)
@@ -73,26 +68,7 @@ def crowd(
         _object(stage, look, stage.pick(lanes), clean, sun, may_stop=not speed)
         for _ in range(round(stage.scale(1, 1 + busiest)))
     ]
-    return _layer(objects, sun)
 
-
-def traffic(stage: Stage, look: Callable[[float], Sprite]) -> Layer:
-    """A road, near or far, that is busy from the first frame. Its shadows are deep."""
-    sun = _sun(stage, 0.45, 0.92) if stage.chance(0.75) else None
-    road = _lane(stage, stage.scale(6, 110), None)
-    speed, gap = road.speed * stage.scale(1, 2.5), road.side * stage.between(0.7, 1.3)
-    across = -gap * math.sin(road.heading), gap * math.cos(road.heading)
-    lanes = [
-        road._replace(x=road.x + i * across[0], y=road.y + i * across[1], speed=speed)
-        for i in range(-stage.count(0, 1), stage.count(1, 2))
-    ]
-    room = len(lanes) * (speed * stage.length + stage.width) / road.side
-    count = min(math.ceil(stage.scale(0.1, 0.45) * room), _MOST_VEHICLES)
-    vehicle = functools.partial(_object, stage, look, clean=0, sun=sun, may_stop=False, spread=0.8)
-    return _layer([vehicle(stage.pick(lanes)) for _ in range(count)], sun)
-
-
-def _layer(objects: list[_Object], sun: _Sun | None) -> Layer:
     def draw(time: int, shot: Shot) -> None:
         present = sorted((each for each in objects if each.present[time]), key=lambda o: o.y[time])
         if sun:
@@ -104,10 +80,9 @@ def _layer(objects: list[_Object], sun: _Sun | None) -> Layer:
     return draw
 
 
-def _sun(stage: Stage, faintest: float, deepest: float) -> _Sun:
+def _sun(stage: Stage) -> _Sun:
     blue = stage.between(0, 0.15)
-    tint = np.array([1 + blue, 1, 1 - blue], np.float32)[:, None, None]
-    depth = 1 - (1 - stage.between(faintest, deepest)) ** tint
+    depth = stage.between(0.1, 0.8) * np.array([1 + blue, 1, 1 - blue], np.float32)[:, None, None]
     softness, mirror = stage.scale(0.005, 0.08), stage.between(0.1, 0.35) * stage.chance(0.3)
     if stage.chance(0.5):
         # Seen from above, a shadow is the object's own shape, a little to one side.
@@ -132,7 +107,6 @@ def _object(
     clean: int,
     sun: _Sun | None,
     may_stop: bool,
-    spread: float = 0.2,
 ) -> _Object:
     time, reach = np.arange(stage.length), 0.6 * math.hypot(*stage.size) + lane.side
     pace = np.full(stage.length, lane.speed * stage.scale(0.75, 1.3))
@@ -142,7 +116,7 @@ def _object(
         stop = middle if clean or stage.chance(0.6) else 0
         pace[stop : middle + round(stage.scale(10, 200))] = 0
     gone = np.cumsum(pace)
-    along = gone - gone[min(middle, stage.length - 1)] + stage.between(-spread, spread) * reach
+    along = gone - gone[min(middle, stage.length - 1)] + stage.between(-0.2, 0.2) * reach
     if clean:
         along -= max(along[min(clean, stage.length - 1)] + reach, 0)
     aside = stage.random.normal(0, 0.3 * lane.side) + stage.between(-1, 1) * along**2 / (4 * reach)

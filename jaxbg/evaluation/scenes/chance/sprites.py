@@ -77,33 +77,6 @@ def _vehicle(stage: Stage) -> _Outline:
     return outline
 
 
-def _oncoming(stage: Stage) -> _Outline:
-    """A vehicle from above and ahead, or behind. Its side shows as far as it is turned."""
-    turn, roof, screen = stage.between(-0.2, 0.2), stage.between(0.15, 0.5), stage.between(0.1, 0.2)
-    near, far, half = 0.5 + turn, 0.5 - turn, 0.49 - abs(turn)
-
-    def outline(pen: _Pen, _: float) -> None:
-        def band(top: float, bottom: float, width: float, surface: int) -> None:
-            x, to_x = (far + (near - far) * min(y / 0.75, 1) for y in (top, bottom))
-            wide = width * half
-            corners = (x - wide, top), (x + wide, top), (to_x + wide, bottom), (to_x - wide, bottom)
-            pen.polygon(corners, surface)
-
-        for side in (-1, 1):
-            pen.oval(near + 0.75 * side * half, 0.9, 0.2 * half, 0.09, 4)
-            pen.oval(far + 0.8 * side * half, 0.42, 0.2 * half, 0.1, 4)
-        pen.polygon([(far - half, 0.15), (far + half, 0.15), (near, 0.9), (far - half, 0.45)], 1)
-        pen.polygon([(far - half, 0.15), (far + half, 0.15), (far + half, 0.45), (near, 0.9)], 1)
-        band(0.15, 0.75, 1, 1)
-        band(0.75, 0.9, 1, 2)
-        band(0.02, roof, 0.75, 1)
-        band(roof, roof + screen, 0.8, 4)
-        for side in (-1, 1):
-            pen.oval(near + 0.7 * side * half, 0.77, 0.2 * half, 0.035, 3)
-
-    return outline
-
-
 def _lump(stage: Stage) -> _Outline:
     blobs = stage.random.uniform((0.3, 0.3, 0.08, 0.08), (0.7, 0.7, 0.27, 0.27), (6, 4))
     spikes = stage.random.uniform(0.02, 0.98, (stage.count(0, 3), 3, 2))
@@ -119,11 +92,11 @@ def _lump(stage: Stage) -> _Outline:
     return outline
 
 
-def generated(stage: Stage, side: float, ground: np.ndarray, is_vehicle: bool = False) -> Sprite:
+def generated(stage: Stage, side: float, ground: np.ndarray) -> Sprite:
     """An object whose longer side is about `side` pixels. Part may be coloured as `ground`."""
-    vehicle = stage.pick(((_vehicle, stage.scale(0.9, 2.6)), (_oncoming, stage.scale(0.7, 1.4))))
-    others = (_person, 0.55), (_lump, stage.scale(0.5, 2))
-    draw, aspect = vehicle if is_vehicle else stage.pick((vehicle, *others))
+    draw, aspect = stage.pick(
+        ((_person, 0.55), (_vehicle, stage.scale(0.9, 2.6)), (_lump, stage.scale(0.5, 2)))
+    )
     fine = 2 if side > 24 else 4
     width, height = (max(2, round(side * min(each, 1))) for each in (aspect, 1 / aspect))
     size = fine * height, fine * width
@@ -136,7 +109,7 @@ def generated(stage: Stage, side: float, ground: np.ndarray, is_vehicle: bool = 
     shading = np.moveaxis(np.exp(relief)[None] * prints, 0, -1)
     palette = np.array(colours)[..., 0, 0]
     outline, pictures = draw(stage), []
-    for phase in range(1 if draw is vehicle[0] else _PHASES):
+    for phase in range(1 if draw is _vehicle else _PHASES):
         pen = _Pen(size[::-1])
         outline(pen, phase / _PHASES)
         surfaces = np.asarray(pen.image)
