@@ -93,7 +93,7 @@ class ScoreHistogram(NamedTuple):
         unscored = 2 * _BINS
         slots = jnp.where(foreground, bins, jnp.where(background, _BINS + bins, unscored))
         counts = jnp.zeros(2 * _BINS, jnp.uint32).at[slots.ravel()].add(1, mode="drop")
-        return ScoreHistogram(self.tally.plus(counts.reshape(2, _BINS)))
+        return self._replace(tally=self.tally.plus(counts.reshape(2, _BINS)))
 
     def curves(self) -> Curves:
         counts = self.tally.total()

@@ -66,7 +66,7 @@ class Confusion(NamedTuple):
     @jax.jit
     def add(self, mask: ArrayLike, truth: ArrayLike) -> Self:
         """Count a boolean mask, or a stack of them, against truth of the same shape."""
-        return Confusion(self.tally.plus(jnp.stack(_cases(mask, truth))))
+        return self._replace(tally=self.tally.plus(jnp.stack(_cases(mask, truth))))
 
     def counts(self) -> Counts:
         return Counts(*self.tally.total().tolist())

@@ -131,14 +131,14 @@ class Watch:
 
         # A mark must be known soon, for the frames after it to be judged.
         chunk = 1 if self._is_live else 2 if self.recording.shrinking else None
-        is_first, mask = self._stream is None, np.empty(0)
+        is_first, mask = self._stream is None, np.empty((0, 0), bool)
         self._stream = stream(self.detector, pixels(), state, self._learn, chunk, scores=False)
         saved_at, is_worth_saving = time.monotonic(), False
         try:
             for found in self._stream:
                 *passed, frame = awaiting.popleft()
                 yield from ((each, mask) for each in passed)
-                mask = np.asarray(found.mask) if inside is None else found.mask & inside
+                mask = np.asarray(found.mask if inside is None else found.mask & inside)
                 alert = max(alert - 1, _ALERT_FRAMES if mask.any() else 0)
                 # A few thumbnails of another size must not replace the saved background.
                 is_worth_saving = is_first or bool(found.ready)
