@@ -21,6 +21,14 @@ def pytest_configure(config):
         jax.config.update("jax_compilation_cache_dir", cache.name)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        kept = item.get_closest_marker("slow_but_for")
+        if kept and not set(kept.args) & set(item.callspec.id.split("-")):
+            item.add_marker("slow")
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real clips, which are not part of the project."""
@@ -30,21 +38,9 @@ def data():
     return Path(folder)
 
 
-@pytest.fixture(scope="session")
-def quick_options():
-    """Those of the options that compile three times as fast which this XLA knows."""
-    known = {}
-    for option in ({"xla_backend_optimization_level": 0}, {"xla_cpu_use_fusion_emitters": False}):
-        try:
-            jax.jit(abs, compiler_options=option)(1)
-        except jax.errors.JaxRuntimeError:
-            continue
-        known |= option
-    return known if jax.default_backend() == "cpu" else {}
-
-
 @pytest.fixture
-def quick_compilation(quick_options, monkeypatch):
+def quick_compilation(monkeypatch):
     """For tests on frames so small that compiling takes nearly all of the time."""
-    for name, value in quick_options.items():
-        monkeypatch.setitem(jaxbg.COMPILER_OPTIONS, name, value)
+    if jax.default_backend() == "cpu":
+        monkeypatch.setitem(jaxbg.COMPILER_OPTIONS, "xla_backend_optimization_level", 0)
+        monkeypatch.setitem(jaxbg.COMPILER_OPTIONS, "xla_cpu_parallel_codegen_split_count", 1)

@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 
 from jaxbg.cli.main import main
 from tests.cli.running import pictures
 
 
+@pytest.mark.slow
 def test_demo_shows_the_objects_being_found(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert main(["demo", "--seconds", "4"]) == 0

@@ -80,7 +80,7 @@ def test_an_interrupt_saves_the_best_so_far(monkeypatch, capsys):
 
         return jaxbg.tuning.tuner.tune(*arguments, progress=stop_at_the_first_gain, **options)
 
-    monkeypatch.setattr(jaxbg.tuning, "tune", interrupted)
+    monkeypatch.setattr("jaxbg.cli.tune.tune", interrupted)
     assert main([*TUNE, "clip", "--quick"]) == 130
     assert f_measure("tuned.json", capsys) > f_measure("blind.json", capsys)
 

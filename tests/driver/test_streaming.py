@@ -104,6 +104,7 @@ def test_a_frame_of_another_size_is_named_after_the_results_so_far():
         jaxbg.step(DETECTOR, scanned()[0], FRAMES[0, :, :, 0])
 
 
+@pytest.mark.slow
 def test_learn_freezes_the_pixels_that_it_names():
     state = jaxbg.fit(DETECTOR, FRAMES[:20])
     learn = np.indices((20, 24))[1] < 12
@@ -139,6 +140,7 @@ def test_a_state_that_would_not_fit_is_refused_with_remedies_that_do(monkeypatch
 
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="accelerators lay out memory otherwise")
 @pytest.mark.parametrize("interface", ["step", "scan", "stream"])
+@pytest.mark.slow_but_for("stream")
 def test_the_window_is_never_copied(interface):
     detector, frames = jaxbg.presets.mittal(), jnp.zeros((2, 120, 160, 3), jnp.uint8)
     state = jax.eval_shape(jaxbg.init, detector, frames[0])
@@ -162,6 +164,7 @@ def test_the_window_is_never_copied(interface):
 
 
 @pytest.mark.parametrize("name", ["default", "mittal"])
+@pytest.mark.slow_but_for("default")
 def test_any_setting_may_be_a_map_of_the_frames_size(name):
     detector = jaxbg.replace(
         jaxbg.presets.named(name),

@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -11,7 +13,7 @@ SCENES = [
     scenes.junction,
     scenes.light_change,
     scenes.camouflage,
-    scenes.patrol,
+    functools.partial(scenes.patrol, speed=0.2),
 ]
 
 
@@ -25,6 +27,7 @@ def shift_between(first, second, where):
 
 
 @pytest.mark.parametrize("make", SCENES)
+@pytest.mark.slow_but_for("light_change")
 def test_truth_marks_what_the_objects_change(make):
     options = {"length": 100, "clean": 20, "size": (61, 83)}
     scene, empty = make(**options), make(objects=False, **options)

@@ -160,6 +160,7 @@ def test_a_busy_road_stays_a_road(detector):
 
 
 @pytest.mark.parametrize("detector", ["default", "fast"], indirect=True)
+@pytest.mark.slow_but_for("fast")
 def test_a_person_20_px_tall_is_found_at_720p(detector):
     ground = np.uint8(ndimage.zoom(yard(1)[0], (6, 8, 1), order=1))
     grain = np.random.default_rng(4).integers(0, 6, (800, 1280, 1), np.uint8)
@@ -180,6 +181,7 @@ def on_scene(detector, scene):
     return f_measure(found[scene.clean :], truth[scene.clean :])
 
 
+@pytest.mark.slow_but_for("default")
 def test_leaves(detector):
     assert on_scene(detector, scenes.traffic(350, clean=200)) > 0.75
 

@@ -64,6 +64,7 @@ def test_every_leaf_is_a_float32(detector):
 
 
 @pytest.mark.parametrize("shape", [COLOUR, GREY], ids=["colour", "grey"])
+@pytest.mark.slow_but_for("colour", "default")
 def test_results_are_well_formed(detector, shape):
     frames = video(shape)
     state, found = scan(detector, frames)
@@ -81,6 +82,7 @@ def test_results_are_well_formed(detector, shape):
 
 
 @pytest.mark.parametrize("shape", [COLOUR, GREY], ids=["colour", "grey"])
+@pytest.mark.slow_but_for("colour", "default")
 def test_flat_video_is_finite_and_empty(detector, shape):
     for level in (0, 128, 255):
         state, found = scan(detector, np.full((LENGTH, *shape), level, np.uint8))
@@ -94,6 +96,7 @@ def test_a_cut_from_black_to_white_is_finite(detector):
     chex.assert_tree_all_finite(scan(detector, frames))
 
 
+@pytest.mark.slow_but_for("default", "gaussian")
 def test_step_scan_and_stream_agree(detector):
     frames = video()
     final, scanned = scan(detector, frames)
@@ -111,6 +114,7 @@ def test_step_scan_and_stream_agree(detector):
     assert_same(*(scan(detector, frames, each)[1] for each in (results.state, final)))
 
 
+@pytest.mark.slow_but_for("default", "subspace")
 def test_jit_and_vmap_over_cameras(detector):
     cameras = np.stack([video(seed=seed) for seed in range(2)])
     together = jit(jax.vmap(scan, (None, 0)))(detector, cameras)[1]
@@ -133,6 +137,9 @@ def test_changing_a_float_compiles_nothing(detector, caplog):
     assert not np.array_equal(first.margin, second.margin)
 
 
+@pytest.mark.slow_but_for(
+    "default", "accurate", "mittal", "gaussian", "stauffer_grimson", "subspace"
+)
 def test_a_resumed_run_equals_an_unbroken_one_bit_for_bit(detector, tmp_path):
     frames, stop = video(), ARRIVAL + 2
     unbroken, stopped = (jaxbg.stream(detector, part) for part in (frames, frames[:stop]))
@@ -144,6 +151,7 @@ def test_a_resumed_run_equals_an_unbroken_one_bit_for_bit(detector, tmp_path):
     chex.assert_trees_all_equal(resumed.state, unbroken.state, strict=True)
 
 
+@pytest.mark.slow_but_for("gaussian", "stauffer_grimson", "kth_nearest")
 def test_one_pixels_score_is_the_detectors_unless_the_model_says_otherwise(detector):
     if detector.model.uses_neighbours:
         pytest.skip("it works on whole images")
@@ -158,6 +166,7 @@ def test_one_pixels_score_is_the_detectors_unless_the_model_says_otherwise(detec
     np.testing.assert_allclose(*scores(detector, state, video(seed=1)[0]), rtol=1e-3)
 
 
+@pytest.mark.slow_but_for("default", "gaussian")
 def test_a_fitted_state_is_ready_and_goes_on(detector):
     frames = video()
     state = jaxbg.fit(detector, frames[:ARRIVAL])
@@ -186,6 +195,7 @@ def test_64_bit_mode_changes_no_dtype(detector):
     chex.assert_trees_all_equal_shapes_and_dtypes(wide, narrow)
 
 
+@pytest.mark.slow_but_for("fast")
 def test_an_exported_scan_survives_serialisation(detector):
     frames, state = video(), jaxbg.init(detector, video()[0])
     exported = jax.export.export(jax.jit(jaxbg.scan))(detector, state, frames)

@@ -26,10 +26,10 @@ ACCURATE = [
 ]
 
 
-def drifting_texture(length, seed):
+def drifting_texture(length, seed, speed=0.2):
     random = np.random.default_rng(seed)
     texture = ndimage.gaussian_filter(random.normal(size=(*SHAPE, 3)), (2, 2, 0), mode="wrap")
-    frames = [ndimage.shift(texture, (0, 0.2 * t, 0), mode="grid-wrap") for t in range(length)]
+    frames = [ndimage.shift(texture, (0, speed * t, 0), mode="grid-wrap") for t in range(length)]
     frames = 0.5 + 0.3 * np.stack(frames) + 0.01 * random.normal(size=(length, *SHAPE, 3))
     return frames.astype(np.float32)
 
@@ -60,18 +60,14 @@ def assert_matches_differences(function, detector, gradient, paths=None):
         assert min(slopes) - slack <= derivative <= max(slopes) + slack, path
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=pytest.mark.slow if name in ("subspace", "mittal_2004") else ())
-        for name in PRESETS
-    ],
-)
+@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.slow_but_for("default", "stauffer_grimson")
 def test_gradients_are_finite_and_match_finite_differences(name):
     detector = PRESETS[name]()
     if (detector.model.window or 0) > 16:
         detector = jaxbg.replace(detector, {"model.samples": 16})
-    frames = drifting_texture(detector.warmup + 8, seed=0)
+    # No gradient passes through the estimate of a camera's motion, so its texture stands still.
+    frames = drifting_texture(detector.warmup + 8, seed=0, speed=0 if detector.moving else 0.2)
     blank = jax.tree.map(
         lambda leaf: np.zeros(leaf.shape, leaf.dtype), jax.eval_shape(loss, detector, frames)[1]
     )
@@ -109,6 +105,7 @@ def test_gradients_are_finite_and_match_finite_differences(name):
         ("mittal", {"model.exact": True, "model.samples": 8, "threshold": Fixed(level=14)}),
     ],
 )
+@pytest.mark.slow_but_for("gaussian")
 def test_forward_mode_reaches_settings_through_what_is_learnt(name, changes):
     detector = jaxbg.replace(PRESETS[name](), {"admission": Admission(), **changes})
     frames = drifting_texture(detector.warmup + 8, seed=1)

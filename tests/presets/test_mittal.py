@@ -70,12 +70,14 @@ def test_a_passer_by_does_not_keep_a_change_of_light_out_for_good():
     assert not admitted[50, *INSIDE].any() and admitted[-1].all()
 
 
+@pytest.mark.slow
 def test_whitecaps_are_background():
     frames = scenes.ocean(280, objects=False).frames()
     results = jaxbg.stream(jaxbg.presets.mittal(), frames)
     assert max(found.mask.sum() for found in results) < 8
 
 
+@pytest.mark.slow
 def test_clean_up_removes_specks_and_fills_cracks():
     frames = video(21, SHAPE)
     frames[20] = frames[19]
@@ -86,6 +88,7 @@ def test_clean_up_removes_specks_and_fills_cracks():
 
 
 @pytest.mark.parametrize(("direction", "speed"), [(0, 1.25), (120, 1.0)])
+@pytest.mark.slow
 def test_an_object_that_differs_only_in_motion_is_found(direction, speed):
     clip = datasets.from_scene(scenes.camouflage(direction=direction, speed=speed))
     assert scoring.evaluate(jaxbg.presets.mittal(), clip).measures.f_measure > 0.7

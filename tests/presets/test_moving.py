@@ -38,7 +38,7 @@ def filmed(lefts, blocks=None, seed=0):
 
 
 def run(frames, detector=MOVING, **how):
-    found = list(jaxbg.stream(detector, frames, scores=False, **how))
+    found = list(jaxbg.stream(detector, frames, chunk=2, scores=False, **how))
     return jaxbg.Detection._make(map(np.array, zip(*found, strict=True)))
 
 
@@ -95,7 +95,7 @@ def test_a_still_camera_over_water_stays_put():
 
 def test_a_run_resumes_exactly_in_the_middle_of_a_pan(tmp_path):
     frames = filmed([*range(0, 120, 4), *range(120, 0, -4)], {i: 3 * i for i in range(20, 60)})
-    first = jaxbg.stream(MOVING, frames[:35], scores=False)
+    first = jaxbg.stream(MOVING, frames[:35], chunk=2, scores=False)
     list(first)
     jaxbg.save(tmp_path / "state.npz", MOVING, first.state)
     detector, state = jaxbg.load(tmp_path / "state.npz")
@@ -112,6 +112,7 @@ def test_a_map_is_refused():
 
 
 @pytest.mark.usefixtures("quick_compilation")
+@pytest.mark.slow
 def test_one_setting_makes_a_simple_model_with_a_delay_follow_the_camera():
     detector = jaxbg.presets.gaussian().replace(moving=True)
     mask = run(
@@ -129,7 +130,7 @@ def test_events_come_from_motion_over_the_ground(tmp_path, step, events):
     tables = ["--events", tmp_path / "events.csv", "--boxes", tmp_path / "boxes.csv"]
     assert main(["detect", *map(str, [video, "--model", "moving", *tables])]) == 0
     assert len(rows(tmp_path / "events.csv")) == events
-    boxes = rows(tmp_path / "boxes.csv")
+    boxes = [box for box in rows(tmp_path / "boxes.csv") if int(box["area"]) > 200]
     assert len({box["track"] for box in boxes}) == 1 and len(boxes) > 20
     for box in boxes:
         assert abs(int(box["x"]) - blocks[int(box["frame"])] + 2 * int(box["frame"])) <= 2

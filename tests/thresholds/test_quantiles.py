@@ -66,6 +66,7 @@ def test_sampling_bounds_the_false_alarms_and_adapts_to_each_region():
     assert level[:, 18:].mean() > level[:, :14].mean() + 0.5
 
 
+@pytest.mark.slow
 def test_the_miss_bound_is_met_where_it_can_be_and_yields_where_it_cannot():
     detector, state, masks = run_on_calm_and_rough(Sampled(false_alarm=1e-2, miss=0.4, interval=2))
     objects = np.random.default_rng(1).uniform(0, 1, (300, 16, 32, 3)).mean(-1)

@@ -48,6 +48,7 @@ def test_descent_learns_to_read_a_clue():
     assert np.mean((unet.log_odds(network, np.float32(planes) / 127) > 0) == truth) > 0.95
 
 
+@pytest.mark.slow
 def test_the_command_gives_the_same_weights_for_the_same_seed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(episodes, "_CHUNKS", (3, 4))

@@ -26,6 +26,7 @@ def clip(is_same_when_held_out):
     return datasets.from_arrays(frames, truth)
 
 
+@pytest.mark.slow
 def test_the_network_learns_a_users_own_labels():
     result = jaxbg.tune(jaxbg.presets.accurate(), clip(True), "cleanup.network", rounds=1)
     assert result.after.validation_cost < result.before.validation_cost / 2
