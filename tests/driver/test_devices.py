@@ -42,12 +42,12 @@ def test_a_sweep_of_settings_under_vmap():
 
 
 @pytest.mark.slow
-def test_cameras_shard_over_two_processes_of_two_devices(quick_options):
+def test_cameras_shard_over_two_processes_of_two_devices():
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
     environment = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
     environment |= {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2"}
-    flags = (f"--{name}={str(value).lower()}" for name, value in quick_options.items())
+    flags = ["--xla_backend_optimization_level=0"]
     environment["XLA_FLAGS"] = " ".join(flags)
     commands = [[sys.executable, EXAMPLE, address, "2", rank] for rank in "01"]
     processes = [

@@ -130,7 +130,7 @@ def test_events_come_from_motion_over_the_ground(tmp_path, step, events):
     tables = ["--events", tmp_path / "events.csv", "--boxes", tmp_path / "boxes.csv"]
     assert main(["detect", *map(str, [video, "--model", "moving", *tables])]) == 0
     assert len(rows(tmp_path / "events.csv")) == events
-    boxes = [box for box in rows(tmp_path / "boxes.csv") if int(box["area"]) > 200]
+    boxes = rows(tmp_path / "boxes.csv")
     assert len({box["track"] for box in boxes}) == 1 and len(boxes) > 20
     for box in boxes:
         assert abs(int(box["x"]) - blocks[int(box["frame"])] + 2 * int(box["frame"])) <= 2

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from jaxbg._base import filters, homography
@@ -17,6 +18,8 @@ _BLACK = 24.0
 # less than this share of that.
 _EXPECTED, _HELD = 20.0, 0.2
 _RATE, _CONVINCING = 0.12, 0.6
+# Text lies within this share of the top or the bottom. What holds still between is being followed.
+_CAPTIONS = 0.2
 
 
 @exportable
@@ -72,5 +75,7 @@ def _scene(overlays: Overlays) -> Array:
         return lit[:-2] & lit[2:]
 
     is_text = filters.dilate(filters.peaks(overlays.held, CELL), _AROUND) > _CONVINCING
+    rows = np.linspace(0, 1, len(is_text))
+    is_text &= (np.minimum(rows, 1 - rows) < _CAPTIONS)[:, None]
     is_scene = between_bars(overlays.rows)[:, None] & between_bars(overlays.columns)[None]
     return materialised(jnp.float32(is_scene & ~is_text))
