@@ -16,8 +16,8 @@ _LEAST_DEPTH = 1e-3
 
 def mapped(matrix: ArrayLike, x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
     across, down, depth = (row[0] * x + row[1] * y + row[2] for row in jnp.asarray(matrix))
-    depth = jnp.maximum(depth, _LEAST_DEPTH)
-    return across / depth, down / depth
+    nearness = 1 / jnp.maximum(depth, _LEAST_DEPTH)
+    return across * nearness, down * nearness
 
 
 def places(matrix: ArrayLike, shape: tuple[int, ...]) -> tuple[Array, Array]:

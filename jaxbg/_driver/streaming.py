@@ -24,7 +24,7 @@ _CHUNK_PIXELS = 650_000
 _ACCELERATOR_CHUNK_PIXELS = 16_000_000
 _LONGEST_CHUNK = 32
 # Each call gets its working memory anew, which for large planes costs as much as two frames do.
-_SHORTEST_AT_FULL_SIZE = 12
+_SHORTEST_IF_HEAVY = 12
 
 
 class Stream(Iterator[Detection]):
@@ -173,7 +173,8 @@ def _chunks(
 
 
 def _chunk_length(detector: Detector, shape: tuple[int, ...]) -> int:
-    shortest = _SHORTEST_AT_FULL_SIZE if detector.factor(shape) == 1 else 1
+    is_heavy = detector.factor(shape) == 1 or detector.moving
+    shortest = _SHORTEST_IF_HEAVY if is_heavy else 1
     pixels = _CHUNK_PIXELS if on_cpu() else _ACCELERATOR_CHUNK_PIXELS
     return min(max(pixels // (shape[0] * shape[1]), shortest), _LONGEST_CHUNK)
 

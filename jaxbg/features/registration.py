@@ -8,6 +8,7 @@ object fits one that the others disagree with, so it is dropped as an outlier.
 
 import functools
 import itertools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -20,6 +21,8 @@ from jaxbg.features.appearance import PEDESTAL
 
 # About this many cells span a picture's short side.
 _CELLS, _LEAST_CELL = 15, 4
+# A sum of more terms than this takes too long to compile if it is written out.
+_LONGEST_SUM = 10
 # The steps of zoom and roll in the search, as the px by which they move the picture's side.
 _TURN = 1.3
 # The variance that noise gives the logarithm of a level: at full size, and at the least.
@@ -200,9 +203,8 @@ def _searched(scale: _Scale, matrix: Array, effort: Effort) -> Array:
     first, second = detail * lax.rsqrt(filters.box(detail**2, 1) + scale.noise / 4)
     rows = jnp.stack(filters.shifts(second, reach, filters.ROWS))
     shifted = jnp.stack(filters.shifts(rows, reach, filters.COLUMNS))
-    votes = materialised(
-        jnp.clip(_cell_means((first * scale.counts)[None, None] * shifted), 0, 1) ** 2
-    )
+    (products,) = _cell_means([(first * scale.counts)[None, None] * shifted])
+    votes = materialised(jnp.clip(products, 0, 1) ** 2)
 
     u, v = _centres(first.shape)
     span, steps = np.arange(-reach, reach + 1), _TURN * np.arange(-effort.turns, effort.turns + 1)
@@ -235,9 +237,9 @@ def _cells(scale: _Scale, matrix: Array) -> _Cells:
     first, second = pair[0], filters.sample(pair[1], *places)
     inside = jnp.clip(homography.depth_within(*places, shape), 0, 1) * scale.counts
     x, y = filters.differences((first + second) / 2)
-    t = second - first
+    t, inside = materialised((second - first, inside))
     planes = [x, y, t, x * x, x * y, y * y, x * t, y * t, t * t]
-    share, *means = _cell_means(jnp.stack([inside, *(inside * plane for plane in planes)]))
+    share, *means = _cell_means([inside, *(inside * plane for plane in planes)])
     pairs = (0, 0), (0, 1), (1, 1), (0, 2), (1, 2), (2, 2)
     xx, xy, yy, xt, yt, tt = (
         product - means[i] * means[j] / (share + 1e-6)
@@ -291,13 +293,21 @@ def _cell_side(shape: tuple[int, ...]) -> int:
     return min(max(min(shape) // _CELLS, _LEAST_CELL), *shape)
 
 
-def _cell_means(planes: Array) -> Array:
-    """The mean in each whole cell, with the cells in a row on the last axis."""
-    *leading, height, width = planes.shape
+def _cell_means(planes: Sequence[Array]) -> Array:
+    """The mean in each whole cell of each plane, with the cells in a row on the last axis."""
+    *leading, height, width = planes[0].shape
     side = _cell_side((height, width))
     rows, columns = height // side, width // side
-    bands = planes[..., : rows * side, : columns * side].reshape(*leading, rows, side, -1).mean(-2)
-    return bands.reshape(*leading, rows * columns, side).mean(-1)
+
+    def bands(plane: Array) -> Array:
+        # Added row by row, a plane of products is never stored.
+        whole = plane[..., : rows * side, : columns * side].reshape(*leading, rows, side, -1)
+        if side > _LONGEST_SUM:
+            return whole.sum(-2)
+        return functools.reduce(jnp.add, (whole[..., row, :] for row in range(side)))
+
+    sums = materialised(jnp.stack([bands(plane) for plane in planes]))
+    return sums.reshape(len(planes), *leading, rows * columns, side).sum(-1) / side**2
 
 
 def _centres(shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:

@@ -54,7 +54,7 @@ def speed(names):
         frames = [windowed(frame, time, size) for time, frame in enumerate(video)]
 
         def run(name, frames=frames):
-            drain(jaxbg.stream(jaxbg.presets.named(name), frames))
+            drain(jaxbg.stream(jaxbg.presets.named(name), frames, scores=False))
 
         times = side_by_side({name: functools.partial(run, name) for name in ("default", "moving")})
         rates = {name: len(frames) / time for name, time in times.items()}
