@@ -1,7 +1,6 @@
 """`default` and `fast` on the real clips in $JAXBG_DATA.
 
 python -m tests.benchmarks.flagship accuracy   F on every clip, and on generated scenes
-python -m tests.benchmarks.flagship speed      frames/s through `stream`, beside OpenCV
 python -m tests.benchmarks.flagship parts      F with each part switched off
 python -m tests.benchmarks.flagship fit        `jaxbg.tune` on the nine long clips
 python -m tests.benchmarks.flagship left_out   the same from neutral values, leaving clips out
@@ -13,17 +12,14 @@ import os
 import sys
 from pathlib import Path
 
-import cv2
-import jax
 import numpy as np
 from tabulate import tabulate
 
 import jaxbg
 from jaxbg import presets
-from jaxbg._base import memory, parts
+from jaxbg._base import parts
 from jaxbg.evaluation import datasets, scenes, scoring
 from jaxbg.evaluation.objects import pooled
-from tests.benchmarks.timing import drain, side_by_side
 
 DATA = Path(os.environ["JAXBG_DATA"])
 SWITCHED_OFF = {
@@ -90,31 +86,6 @@ def accuracy(names):
         yield {"clip": f"mean, {kind}"} | {n: np.mean(list(r.values())) for n, r in scores.items()}
 
 
-def speed(names):
-    sources = {"clips/static/highway/input": 300, "videos/motorway_720p.mp4": 60}
-    for source, count in sources.items():
-        frames = list(itertools.islice(jaxbg.read_frames(DATA / source), count))
-        peers = {"GSOC": cv2.bgsegm.createBackgroundSubtractorGSOC()}
-        peers["MOG2"] = cv2.createBackgroundSubtractorMOG2()
-        runs = {name: functools.partial(map, peer.apply, frames) for name, peer in peers.items()}
-        for name in names:
-            detector = presets.named(name)
-            runs[name] = functools.partial(
-                jaxbg.stream, detector, frames, jaxbg.fit(detector, frames)
-            )
-        times = side_by_side({name: lambda run=run: drain(run()) for name, run in runs.items()})
-        for name, time in times.items():
-            row = {
-                "size": "{1}x{0}".format(*frames[0].shape),
-                "model": name,
-                "frames/s": count / time,
-            }
-            yield row | {f"× {peer}": times[peer] / time for peer in peers}
-    for name in names:
-        state = jax.eval_shape(jaxbg.init, presets.named(name), np.zeros((1080, 1920, 3), np.uint8))
-        yield {"size": "1920x1080", "model": name, "state MB": memory.size_in_bytes(state) / 1e6}
-
-
 def switched_off(_):
     kinds = {"long": clips(), "short": clips("short"), "camouflage": generated("camouflage")}
     kinds["water and trees"] = generated("ocean", "traffic")
@@ -155,5 +126,5 @@ def left_out(names):
 
 
 if __name__ == "__main__":
-    table = {"parts": switched_off} | {f.__name__: f for f in (accuracy, speed, fit, left_out)}
+    table = {"parts": switched_off} | {f.__name__: f for f in (accuracy, fit, left_out)}
     print(tabulate(table[sys.argv[1]](sys.argv[2:] or ["default", "fast"]), "keys", floatfmt=".3f"))

@@ -9,7 +9,7 @@ _LONGEST = 7
 # Planes are compared at about this short side.
 _SIDE = 360
 # A pixel has changed by this many times the mean difference, which is kept within these levels.
-_OVER_NOISE, _BOUNDS = 5.0, (5, 20)
+_OVER_NOISE, _BOUNDS = 5.0, (5, 12)
 # So many pixels apart, a first look tells most busy frames.
 _GLANCE = 4
 
