@@ -25,7 +25,7 @@ SIZES = [(320, 240), (640, 360), (320, 240), (160, 120), (320, 240)]
 
 
 def score(detector, video, true, allowed=()):
-    events = find_events(Watch(detector, Recording(video)))
+    events = find_events(Watch(detector, Recording(video), events_only=True))
     missed, spare = mistakes([(e.start_time, e.end_time) for e in events], true, allowed)
     if missed or spare:
         print(f"{video.stem}: missed {missed}, and reported {np.round(spare, 1).tolist()}")
