@@ -1,5 +1,5 @@
 """The `jaxbg` command line: one module for each command."""
 
-import lazy_loader
+lazy from jaxbg.cli import main
 
-__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submodules=["main"])
+__all__ = ["main"]
