@@ -115,21 +115,15 @@ def _plain_levels(frame: Array, factor: int) -> Array:
         return materialised(jnp.stack([levels[..., c] for c in range(channels)]))
     # Sums run along the interleaved rows, so only the small result is gathered into planes.
     rows = fill_blocks(frame, factor, [0]).reshape(-1, factor, frame.shape[1], channels)
-    sums = materialised(_total([_levels(rows[:, i]) for i in range(factor)]))
-    # A last, partial block is filled on its own, which spares a copy of all the others.
-    whole = frame.shape[1] // factor * factor
-    parts = [part for part in (sums[:, :whole], sums[:, whole:]) if part.size]
-    means = [_block_means(fill_blocks(part, factor, [1]), factor) for part in parts]
-    return jnp.stack([jnp.concatenate(pieces, 1) for pieces in zip(*means, strict=True)])
-
-
-def _block_means(sums: Array, factor: int) -> list[Array]:
-    """One plane for each channel, from (H, W, channels) sums of `factor` rows."""
-    channels, sums = sums.shape[2], sums.reshape(len(sums), -1)
-    span = sums.shape[1] - (factor - 1) * channels
-    sums = materialised(_total([sums[:, i * channels :][:, :span] for i in range(factor)]))
-    planes = [lax.slice_in_dim(sums, c, None, factor * channels, 1) for c in range(channels)]
-    return [materialised(plane / factor**2) for plane in planes]
+    is_narrow = frame.dtype == jnp.uint8 and 255 * factor**2 < 2**16
+    widened = (lambda values: values.astype(jnp.uint16)) if is_narrow else _levels
+    sums = materialised(_total([widened(rows[:, i]) for i in range(factor)]))
+    blocks = materialised(fill_blocks(sums, factor, [1])).reshape(len(sums), -1, factor * channels)
+    planes = [
+        _total([blocks[..., i] for i in range(c, factor * channels, channels)])
+        for c in range(channels)
+    ]
+    return jnp.stack(materialised([jnp.float32(plane) / factor**2 for plane in planes]))
 
 
 def full_brightness(frames: Array) -> Array:

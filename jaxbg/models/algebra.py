@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 type Vector = tuple[Array, ...]
 # The lower triangle of a symmetric matrix: row i has i + 1 entries.
@@ -21,7 +21,15 @@ def least(terms: Iterable[Array]) -> Array:
     return functools.reduce(jnp.minimum, terms)
 
 
-def lesser(first: Array, second: Array) -> Array:
+def power_of_two(exponent: Array) -> Array:
+    """2ˣ to three parts in a million, for |x| < 126. It takes half the time of `jnp.exp`."""
+    whole = jnp.floor(exponent)
+    x = exponent - whole
+    fraction = 1 + x * (0.6930439 + x * (0.24128357 + x * (0.052239 + x * 0.01342773)))
+    return fraction * lax.bitcast_convert_type((whole.astype(jnp.int32) + 127) << 23, jnp.float32)
+
+
+def lesser(first: Array, second: Array | float) -> Array:
     """`jnp.minimum`, but with a derivative that survives its arguments being rounded anew."""
     return jnp.where(first < second, first, second)
 

@@ -7,11 +7,12 @@ from typing import Any
 import chex
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg._base.parts import Setting, setting, static
 from jaxbg.features.blocks import Block, Normal
+from jaxbg.models.algebra import lesser, power_of_two
 from jaxbg.models.capabilities import DrawsSamples, LearnsBackground
 from jaxbg.models.packing import PackedWindow, Samples, unpack
 from jaxbg.models.window import is_filled
@@ -24,6 +25,7 @@ type Normals = dict[str, Normal]
 EXACT_UP_TO, SATURATES_AT = 40.0, 4136.0
 _FAR_SLOPE, _HEADROOM = 1 / 256, 30.0
 _LEAST_TOTAL = 1e-18
+_BITS = 1 / math.log(2)
 
 
 class KernelDensity(PackedWindow[Blocks], DrawsSamples, LearnsBackground):
@@ -95,20 +97,23 @@ class KernelDensity(PackedWindow[Blocks], DrawsSamples, LearnsBackground):
     def _sum(
         self, state: Samples, like: Blocks, query: Normals, counts: Callable[[Array], Any]
     ) -> Array:
-        precision = {name: 0.5 / getattr(self, name) ** 2 for name in query}
+        # Exponents are in bits, for `power_of_two`.
+        precision = {name: 0.5 * _BITS / getattr(self, name) ** 2 for name in query}
+        near, most = EXACT_UP_TO * _BITS, SATURATES_AT * _BITS
 
         def kernel(sample: tuple[Array, ...], position: Array) -> Array:
-            # The blocks' fractions go over one denominator, so one rsqrt does every division.
+            # The blocks' fractions go over one denominator, so that there is one division.
             numerator, determinant = jnp.float32(0), jnp.float32(1)
-            for name, stored in normals_of(unpack(sample, like)).items():
+            for i, (name, stored) in enumerate(normals_of(unpack(sample, like)).items()):
                 offset = tuple(map(jnp.subtract, query[name].mean, stored.mean, strict=True))
                 above, below = mahalanobis(offset, self._bandwidth(query[name], stored))
-                numerator = numerator * below + precision[name] * above * determinant
+                above = precision[name] * above
+                numerator = numerator * below + above * determinant if i else above
                 determinant = determinant * below
-            height = lax.rsqrt(determinant)
-            exponent = numerator * height * height
-            far = EXACT_UP_TO + _FAR_SLOPE * (jnp.minimum(exponent, SATURATES_AT) - EXACT_UP_TO)
-            value = height * jnp.exp(_HEADROOM - jnp.minimum(exponent, far))
+            reciprocal = 1 / determinant
+            exponent = numerator * reciprocal
+            far = _FAR_SLOPE * lesser(exponent, most) + (1 - _FAR_SLOPE) * near
+            value = jnp.sqrt(reciprocal) * power_of_two(_HEADROOM * _BITS - lesser(exponent, far))
             return jnp.where(is_filled(sample) & counts(position), value, 0)
 
         return self.total(state.rings, kernel)
