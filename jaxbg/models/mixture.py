@@ -21,7 +21,7 @@ from jaxbg.models.capabilities import (
     require,
 )
 from jaxbg.models.gaussian import Gaussian
-from jaxbg.models.moments import Misfit, MomentModel, Moments, Running, counted, next_gain
+from jaxbg.models.moments import Misfit, MomentModel, Moments, Running, centred, counted, next_gain
 from jaxbg.models.sequence import learn_in_order
 
 # Stands for the distance to a component that does not count, and for a weight of zero.
@@ -119,19 +119,30 @@ class Mixture(Model[MixtureState], FitsInBatch, LearnsBackground, LearnsFlow, Le
 
     def fit(self, measurements: Any) -> MixtureState:
         """Batch EM, started from one streaming pass."""
-        start = learn_in_order(self, measurements)
-        return lax.fori_loop(0, self.iterations, lambda _, s: self.em_round(s, measurements), start)
+        return self._rounds(learn_in_order(self, measurements), measurements, self.iterations)
 
     def em_round(self, state: MixtureState, measurements: Any) -> MixtureState:
         """One E step and one M step over measurements with a leading time axis."""
-        points = self.component.point(measurements)
-        shares = _posterior(state.weights, self._misfits(state, points))[0]
-        sums = [share.sum(0) for share in shares]
-        components = tuple(
-            select(weight > 1e-6, moments.refit(points, share / jnp.maximum(weight, 1e-6)), moments)
-            for moments, share, weight in zip(state.components, shares, sums, strict=True)
-        )
-        return MixtureState(state.seen, tuple(each / len(points[0]) for each in sums), components)
+        return self._rounds(state, measurements, 1)
+
+    def _rounds(self, start: MixtureState, measurements: Any, count: int) -> MixtureState:
+        """The terms are the same in every round, so an M step is one product of matrices."""
+        centre, offsets = centred(self.component.point(measurements))
+        terms = materialised(jnp.stack(start.components[0].statistics(offsets)))
+        # Taken from the stack, the points have its layout.
+        points = tuple(terms[i] + middle[None] for i, middle in enumerate(centre))
+
+        def improved(_: Array, state: MixtureState) -> MixtureState:
+            shares = jnp.stack(_posterior(state.weights, self._misfits(state, points))[0])
+            weights = shares.sum(1)
+            sums = jnp.einsum("kt,jt->kj", shares, terms, precision=lax.Precision.HIGHEST)
+            components = tuple(
+                select(weight > 1e-6, old.refit(centre, list(row / jnp.maximum(weight, 1e-6))), old)
+                for old, row, weight in zip(state.components, sums, weights, strict=True)
+            )
+            return MixtureState(state.seen, tuple(weights / len(points[0])), components)
+
+        return lax.fori_loop(0, count, improved, start)
 
     def background(self, state: MixtureState, measurement: Any) -> Vector:
         return require(self.component, LearnsBackground).background(state.heaviest(), measurement)

@@ -1,6 +1,7 @@
 """A mean and a covariance: the one update rule and batch estimate behind the parametric models."""
 
 import abc
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -46,11 +47,16 @@ class Moments(NamedTuple):
             ),
         )
 
-    def refit(self, points: Vector, shares: Array) -> Moments:
-        """Moments of this form, of points along a leading axis whose shares sum to 1."""
-        mean = tuple((shares * entry).sum(0) for entry in points)
-        products = self._products(minus(points, tuple(entry[None] for entry in mean)))
-        return Moments(mean, jax.tree.map(lambda entry: (shares * entry).sum(0), products))
+    def statistics(self, offsets: Vector) -> list[Array]:
+        """The terms whose means give moments of this form, for offsets from any centre."""
+        return [*offsets, *jax.tree.leaves(self._products(offsets))]
+
+    def refit(self, centre: Vector, means: Sequence[Array]) -> Moments:
+        """Moments of this form, from the means of `statistics` about a centre that is near."""
+        shift, layout = tuple(means[: len(centre)]), jax.tree.structure(self.covariance)
+        products = jax.tree.unflatten(layout, means[len(centre) :])
+        covariance = jax.tree.map(jnp.subtract, products, self._products(shift))
+        return Moments(tuple(map(jnp.add, centre, shift, strict=True)), covariance)
 
     def _products(self, offset: Vector) -> Triangle:
         if len(self.covariance) == len(offset):
@@ -72,6 +78,12 @@ class Misfit(NamedTuple):
     score: Array
     distance: Array
     log_volume: Array
+
+
+def centred(points: Vector) -> tuple[Vector, Vector]:
+    """The mean of points along a leading axis, and their offsets from it."""
+    centre = tuple(entry.mean(0) for entry in points)
+    return centre, minus(points, tuple(entry[None] for entry in centre))
 
 
 def counted(count: Array, learn: Array) -> Array:
@@ -117,5 +129,6 @@ class MomentModel(Model[Running], FitsInBatch, LearnsResidual):
     def fit(self, measurements: Any) -> Running:
         points = self.point(measurements)
         count, moments = self.init(jax.tree.map(lambda entry: entry[0], measurements))
-        count += len(points[0])
-        return Running(count, moments.refit(points, 1 / count[None]))
+        centre, offsets = centred(points)
+        means = [term.mean(0) for term in moments.statistics(offsets)]
+        return Running(count + len(points[0]), moments.refit(centre, means))
