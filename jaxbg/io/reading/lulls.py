@@ -12,6 +12,8 @@ _SIDE = 360
 _OVER_NOISE, _BOUNDS = 5.0, (5, 12)
 # So many pixels apart, a first look tells most busy frames.
 _GLANCE = 4
+# After this many frames without a repeat, only one in as many is compared.
+_BUSY = 8
 
 
 class Lull:
@@ -20,14 +22,16 @@ class Lull:
     def __init__(self) -> None:
         self._planes: Sequence[np.ndarray] = ()
         self._samples: list[np.ndarray] | None = None
-        self._repeats = 0
+        self._repeats = self._changes = 0
 
     def is_repeat(self, planes: Sequence[np.ndarray]) -> bool:
         """`planes` are the decoder's own uint8 ones, with the brightness first."""
         is_alike = [p.shape for p in planes] == [p.shape for p in self._planes]
-        if planes and is_alike and self._repeats < _LONGEST and not self._differs(planes):
-            self._repeats += 1
+        is_due = self._repeats < _LONGEST and (self._changes < _BUSY or self._changes % _BUSY == 0)
+        if planes and is_alike and is_due and not self._differs(planes):
+            self._repeats, self._changes = self._repeats + 1, 0
             return True
+        self._changes += 1
         self._planes, self._samples, self._repeats = planes, None, 0
         return False
 

@@ -195,8 +195,9 @@ class Recording:
     def _pixels(self, picture: Picture, source: Source, first: Frame | None) -> np.ndarray:
         size = scaled_size(picture.size, self.scale)
         check_size(source.name, size)
-        if self.shrinking and picture.planes:
-            size = scaled_size(size, 1 / self.shrinking(size))
+        if self.shrinking and picture.planes and (factor := self.shrinking(size)) > 1:
+            width, height = scaled_size(size, 1 / factor)
+            size = width + width % 2, height  # FFmpeg takes twice as long for an odd width.
         pixels = picture.render(size)
         if self.levels:
             pixels = map_levels(pixels, self.levels, picture.gain)

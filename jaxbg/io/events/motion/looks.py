@@ -76,10 +76,13 @@ class Look(NamedTuple):
         # Fine texture holds every colour, so both are blurred to the scale of the box.
         before, after = _mean(self.pair, max(3, min(self.pair[0, 0][self.inside].shape) // 4))
         before *= self.gain
-        low = ndimage.minimum_filter(before, 2 * self.sway + 1, axes=(1, 2))
-        high = ndimage.maximum_filter(before, 2 * self.sway + 1, axes=(1, 2))
-        beyond = np.maximum(low - after, after - high).max(0)[self.inside]
-        change = np.abs(after - before).max(0)[self.inside].max()
+        after, change = after[:, *self.inside], np.abs(after - before)[:, *self.inside].max()
+        # The greatest of the negated levels gives the least.
+        nearby = np.stack([before, -before])
+        for axis, span in zip((2, 3), self.inside, strict=True):
+            nearby = ndimage.maximum_filter1d(nearby, 2 * self.sway + 1, axis)
+            nearby = nearby[(slice(None),) * axis + (span,)]
+        beyond = np.maximum(after - nearby[0], -nearby[1] - after).max(0)
         return bool(np.mean(beyond > max(_FAINTEST, _SHARP * change)) > 0.1)
 
     def is_white(self) -> bool:
