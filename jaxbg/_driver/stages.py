@@ -214,7 +214,7 @@ def _in_frame(detector: Detector, state: State, found: Detection) -> Detection:
     """A result on the canvas, as one on the pixels of its own frame."""
     sight, delay = state.view, detector.delay
     score, margin = (view.in_frame(sight, plane, delay) for plane in (found.score, found.margin))
-    margin = jnp.where(view.covered(sight, delay), margin, -1)
+    margin = view.if_covered(sight, margin, delay)
     motion = view.motion(sight, delay, detector.factor(state.frame_shape))
     return found._replace(score=score, margin=margin, mask=margin > 0, motion=motion)
 

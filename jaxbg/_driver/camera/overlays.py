@@ -1,9 +1,9 @@
 """What is fixed to the frame and not to the scene: black bars, a dark rim, and burnt-in text."""
 
+import math
 from typing import NamedTuple
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 
 from jaxbg._base import filters, homography
@@ -24,58 +24,55 @@ _CAPTIONS = 0.2
 
 @exportable
 class Overlays(NamedTuple):
-    """The `last` frame's brightness, how often each of its pixels was `held` while the scene
-    moved, and the greatest brightness yet in each row and column of cells. `cells` is 1
-    in those that show the scene, and else 0.
+    """`cells` is 1 in those that show the scene, and else 0.
+
+    It follows from the greatest brightness yet in each row and column of cells, and from how often
+    each pixel of the top and bottom bands was `held` at its `last` brightness as the scene moved.
     """
 
-    last: Array
-    held: Array
+    cells: Array
     rows: Array
     columns: Array
-    cells: Array
+    last: Array
+    held: Array
 
 
 def start(level: Array) -> Overlays:
-    rows, columns = (jnp.zeros(size, jnp.float32) for size in level[::CELL, ::CELL].shape)
-    return Overlays(
-        level, jnp.zeros_like(level), rows, columns, jnp.ones_like(level[::CELL, ::CELL])
-    )
+    cells, bands = jnp.ones_like(level[::CELL, ::CELL]), _bands(level)
+    rows, columns = (jnp.zeros(size, jnp.float32) for size in cells.shape)
+    return Overlays(cells, rows, columns, bands, jnp.zeros_like(bands))
 
 
 def learnt(overlays: Overlays, level: Array, motion: Array) -> Overlays:
     """After a frame of this brightness, which came with this motion of the camera."""
-    shape, change = level.shape, jnp.abs(level - overlays.last)
-    flow = map(
-        jnp.subtract,
-        *(homography.places(m, shape) for m in (motion, homography.IDENTITY)),
-        strict=True,
-    )
-    right, down = (jnp.clip(each, -1, 1) for each in flow)
-    across, along = filters.differences(level)
-    expected = jnp.abs(across * right + along * down)
+    bands, cells = _bands(level), materialised(level[::CELL, ::CELL])
+    x, y = (_bands(each) for each in homography.places(homography.IDENTITY, level.shape))
+    there_x, there_y = homography.mapped(motion, x, y)
+    across, down = filters.differences(bands)
+    expected = jnp.abs(across * jnp.clip(there_x - x, -1, 1) + down * jnp.clip(there_y - y, -1, 1))
+    change = jnp.abs(bands - overlays.last)
     is_held = (expected > _EXPECTED) & (change < _HELD * expected)
     weight = _RATE * jnp.float32(is_held | (change > _HELD * _EXPECTED))
-    cells = materialised(level[::CELL, ::CELL])
-    overlays = Overlays(
-        level,
-        overlays.held + weight * (jnp.float32(is_held) - overlays.held),
+    held = overlays.held + weight * (jnp.float32(is_held) - overlays.held)
+
+    rows, columns = (
         jnp.maximum(overlays.rows, cells.max(1)),
         jnp.maximum(overlays.columns, cells.max(0)),
-        overlays.cells,
     )
-    return overlays._replace(cells=_scene(overlays))
+    top, bottom = filters.dilate(filters.peaks(held, CELL), _AROUND) > _CONVINCING
+    gap = (0, len(cells) - len(top)), (0, 0)
+    is_text = jnp.pad(top, gap) | jnp.pad(bottom, (gap[0][::-1], gap[1]))
+    is_scene = _between_bars(rows)[:, None] & _between_bars(columns)[None] & ~is_text
+    return Overlays(materialised(jnp.float32(is_scene)), rows, columns, bands, held)
 
 
-def _scene(overlays: Overlays) -> Array:
-    def between_bars(brightest: Array) -> Array:
-        # The rim counts as a bar. So does the next cell, since a bar's edge is seldom sharp.
-        lit = jnp.minimum(lax.cummax(brightest), lax.cummax(brightest, reverse=True)) > _BLACK
-        lit = jnp.pad(lit, 1)
-        return lit[:-2] & lit[2:]
+def _bands(plane: Array) -> Array:
+    height = math.ceil(_CAPTIONS * len(plane))
+    return jnp.stack([plane[:height], plane[-height:]])
 
-    is_text = filters.dilate(filters.peaks(overlays.held, CELL), _AROUND) > _CONVINCING
-    rows = np.linspace(0, 1, len(is_text))
-    is_text &= (np.minimum(rows, 1 - rows) < _CAPTIONS)[:, None]
-    is_scene = between_bars(overlays.rows)[:, None] & between_bars(overlays.columns)[None]
-    return materialised(jnp.float32(is_scene & ~is_text))
+
+def _between_bars(brightest: Array) -> Array:
+    """The rim counts as a bar. So does the next cell, since a bar's edge is seldom sharp."""
+    lit = jnp.minimum(lax.cummax(brightest), lax.cummax(brightest, reverse=True)) > _BLACK
+    lit = jnp.pad(lit, 1)
+    return lit[:-2] & lit[2:]

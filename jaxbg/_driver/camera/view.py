@@ -149,11 +149,18 @@ def in_frame(view: View, plane: Array, delay: int) -> Array:
     return homography.pulled(plane, view.poses[-1 - delay])
 
 
-def covered(view: View, delay: int) -> Array:
-    """The pixels of that frame that are on the canvas, or nearly."""
-    shape = view.ground.age.shape
-    depth = homography.depth_within(*homography.places(view.poses[-1 - delay], shape), shape)
-    return depth > -1 - OVERHANG * min(shape)
+def if_covered(view: View, margin: Array, delay: int) -> Array:
+    """That frame's margin, made negative well outside the canvas. A frozen one is left behind."""
+    shape, pose = margin.shape, view.poses[-1 - delay]
+
+    def is_near(x: Array, y: Array) -> Array:
+        return homography.depth_within(x, y, shape) > -1 - OVERHANG * min(shape)
+
+    return lax.cond(
+        is_near(*homography.corners(pose, shape)).all(),
+        lambda: margin,
+        lambda: jnp.where(is_near(*homography.places(pose, shape)), margin, -1),
+    )
 
 
 def steadied(view: View, picture: Array) -> Array:
@@ -169,7 +176,7 @@ def steadied(view: View, picture: Array) -> Array:
     steepest = jnp.maximum(jnp.maximum(*steps[:2]), jnp.maximum(*steps[2:]))
     slack = jnp.where(streak > 0, _SLACK * view.unrest * steepest, 255)
     slack = materialised(jnp.where(age > 0, slack, 0))[None]
-    return materialised(picture - jnp.clip(picture - scenery, -slack, slack))
+    return materialised(jnp.clip(scenery, picture - slack, picture + slack))
 
 
 def learnt(view: View, raw: Array, picture: Array, admitted: Array, learn: Array) -> View:
