@@ -42,10 +42,6 @@ class Score:
     curves: Curves | None = None
     objects: ObjectCounts = dataclasses.field(default_factory=ObjectCounts)
 
-    def __getitem__(self, index: int) -> Any:
-        # Programs unpack a score as a pair.
-        return (self.counts, self.curves)[index]
-
     @property
     def measures(self) -> Measures:
         return self.counts.measures()

@@ -50,8 +50,9 @@ def unpack(sample: tuple[Array, ...], like: Mapping[str, Any]) -> dict[str, Any]
         if sample[0].dtype == jnp.float32:
             value = sample[i + 1]
         else:
-            code = sample[word] >> shift & 2**field.bits - 1
-            value = code.astype(jnp.float32) * field.step + field.low
+            # The bits stay in place, and the step makes up for it.
+            code = sample[word] & (2**field.bits - 1 << shift)
+            value = code.astype(jnp.float32) * (field.step / 2**shift) + field.low
             value = value * jnp.abs(value) if field.as_root else value
         blocks[name] = blocks[name]._replace(**{field.name: value})
     return blocks

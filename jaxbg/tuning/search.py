@@ -60,12 +60,6 @@ class Trial:
     fit_objects: Sequence[ObjectCounts] = ()
     validation_objects: Sequence[ObjectCounts] = ()
 
-    def __getitem__(self, index: int) -> Any:
-        # Programs unpack a trial as these five.
-        return (self.detector, self.fit, self.validation, self.fit_cost, self.validation_cost)[
-            index
-        ]
-
 
 class _Position(NamedTuple):
     trial: Trial

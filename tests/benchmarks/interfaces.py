@@ -1,6 +1,7 @@
 """Every preset through every interface, at three sizes.
 
     python -m tests.benchmarks.interfaces presets [--model NAME ...] [--size WxH ...]
+    python -m tests.benchmarks.interfaces streams    the same options, for `stream` alone
     python -m tests.benchmarks.interfaces tasks      optical_flow, fit, evaluate, compare and tune
     python -m tests.benchmarks.interfaces cameras    16 cameras with `fast` at 320x240
     python -m tests.benchmarks.interfaces length     ten times the frames
@@ -42,7 +43,7 @@ PIXELS = 15e6
 def footage(size, count=None):
     width, height = map(int, size.split("x"))
     source = jaxbg.read_frames(Path(os.environ["JAXBG_DATA"], "videos/motorway_720p.mp4"))
-    chosen = itertools.islice(source, count or int(np.clip(PIXELS / (width * height), 17, 193)))
+    chosen = itertools.islice(source, count or int(np.clip(PIXELS / (width * height), 25, 193)))
     return np.stack([cv2.resize(f, (width, height), interpolation=cv2.INTER_AREA) for f in chosen])
 
 
@@ -100,6 +101,16 @@ def preset_row(name, size):
         "state MB": state_size / 1e6,
         "peak MB": peak,
     }
+
+
+def stream_row(name, size):
+    detector, frames = presets.named(name), footage(size)
+    drain(warming := jaxbg.stream(detector, frames[:12]))
+    state = warming.state._replace(learnt=np.int32(10_000))
+    del warming
+    times = [seconds(lambda: drain(jaxbg.stream(detector, frames, state))) for _ in range(3)]
+    row = {"model": name, "size": size, "frames/s": len(frames) / np.median(times)}
+    return row | {"state MB": memory.size_in_bytes(state) / 1e6}
 
 
 def task_row(task, size):
@@ -163,7 +174,7 @@ def length_row(count):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("what", choices=["presets", "tasks", "cameras", "length"])
+    parser.add_argument("what", choices=["presets", "streams", "tasks", "cameras", "length"])
     parser.add_argument("--model", nargs="+", default=list(presets.PRESETS))
     parser.add_argument("--size", nargs="+")
     args = parser.parse_args()
@@ -172,6 +183,7 @@ def main():
         ["optical_flow", "fit", "evaluate", "compare", "tune"],
     )
     row, cases = {
+        "streams": (stream_row, itertools.product(args.model, args.size or sizes)),
         "presets": (preset_row, itertools.product(args.model, args.size or sizes)),
         "tasks": (task_row, itertools.product(tasks, args.size or sizes[:2])),
         "cameras": (camera_row, [()]),

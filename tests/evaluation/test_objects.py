@@ -94,11 +94,6 @@ def test_a_summary_pools_objects_over_clips():
     assert overall["object_f_measure"] == 2 * 29 / (2 * 29 + 81 + 25)
 
 
-def test_a_score_unpacks_as_its_counts_and_curves():
-    counts, curves = score([Result(0, line(12), None, line(12))])
-    assert (counts, curves) == ((12, 0, 0, 9988), None)
-
-
 @pytest.mark.parametrize(
     ("mask", "truth", "complaint"),
     [

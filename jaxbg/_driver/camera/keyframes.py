@@ -17,7 +17,7 @@ from jaxbg.features.registration import Effort, register
 _COUNT, _SPACING = 16, 0.3
 # One is chosen by what it shows at every so many pixels. It should share this much of the canvas.
 _STRIDE, _SHARED = 16, 0.3
-_REGISTERED, _EFFORT = 120, Effort(coarsest=48, reach=3, turns=1, warps=2, enough=1)
+_REGISTERED, _EFFORT = 120, Effort(coarsest=48, reach=0.06, turns=1, warps=2, enough=1)
 # It is believed if it then differs no more than by a shift of this many px, and in brightness by
 # no more than this factor.
 _MISFIT, _GAIN = 1.2, 1.5

@@ -13,7 +13,7 @@ from jaxbg._driver.camera import keyframes, overlays
 from jaxbg.features.registration import Effort, register
 
 # Frames are registered at about this short side.
-_REGISTERED, _EFFORT = 120, Effort(coarsest=48, reach=4, turns=1, warps=1, enough=0.3)
+_REGISTERED, _EFFORT = 120, Effort(coarsest=48, reach=0.08, turns=1, warps=1, enough=0.3)
 # The share of its last motion that the camera is expected to repeat.
 _MOMENTUM = 0.8
 # A camera at rest is believed to have moved only if that adds this much agreement, and by this
