@@ -20,6 +20,7 @@ def test_own_loop():
     assert result["before"] < 100 < 700 < result["after"]
 
 
+@pytest.mark.slow
 def test_the_examples_in_the_library_page(quick_compilation):
     page = (EXAMPLES.parent / "docs/library.md").read_text(encoding="utf-8")
     names = {}

@@ -49,6 +49,7 @@ def test_a_full_disk_keeps_the_results_so_far(flag, name, long_recording, tmp_pa
     # A limit on file size fails a write part-way, as a full disk does.
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))"
     no_cache = "import os; os.environ['JAX_ENABLE_COMPILATION_CACHE'] = 'false'"
+    no_cache += "; import sys; sys.dont_write_bytecode = True"
     process = spawn(*long_recording, flag, tmp_path / name, before=f"{limit}\n{no_cache}")
     _, errors = process.communicate()
     assert (process.returncode, errors) == (1, f"jaxbg: {tmp_path / name}: File too large\n")

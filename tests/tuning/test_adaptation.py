@@ -32,6 +32,7 @@ def test_the_network_learns_a_users_own_labels():
     assert result.after.validation_cost < result.before.validation_cost / 2
 
 
+@pytest.mark.slow
 def test_weights_that_harm_the_held_out_frames_are_not_returned():
     given = jaxbg.presets.accurate()
     result = jaxbg.tune(given, clip(False), "cleanup.network", rounds=1)

@@ -52,7 +52,7 @@ def test_the_costs_are_what_evaluate_gives_on_the_held_out_frames(options):
     assert result.after is not result.before
     for trial in result:
         held_out = evaluate(trial.detector, clip().labelled_only(HELD_OUT))
-        _, _, validation, _, cost = trial
+        validation, cost = trial.validation, trial.validation_cost
         assert (validation, trial.validation_objects) == ([held_out.counts], [held_out.objects])
         assert cost == pytest.approx(1 - joint(held_out))
 
