@@ -55,8 +55,11 @@ def _nearest(expected: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, ...]:
     else:
         nearest = KDTree(boxes[:, :2]).query(expected[:, :2], _OFFERS)[1]
     own, offered = expected[:, None], boxes[nearest]
-    distance = np.linalg.norm(offered[..., :2] - own[..., :2], axis=2)
-    return nearest, distance, np.abs(np.log(offered[..., 2:] / own[..., 2:])).sum(2)
+    # Named apart, because mypy takes minutes over NumPy's overloads when these are nested.
+    offset: np.ndarray = offered[..., :2] - own[..., :2]
+    ratio: np.ndarray = offered[..., 2:] / own[..., 2:]
+    growth: np.ndarray = np.log(ratio)
+    return nearest, np.linalg.norm(offset, axis=2), abs(growth).sum(2)
 
 
 def _assign(nearest: np.ndarray, cost: np.ndarray) -> dict[int, int]:
