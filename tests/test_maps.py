@@ -44,6 +44,7 @@ def test_a_model_says_what_it_does_not_learn():
 
 
 @pytest.mark.parametrize(("name", "resolution"), [("constant_flow", 16), ("multiple_flows", None)])
+@pytest.mark.slow
 def test_the_flow_field_is_in_the_frames_own_pixels(name, resolution):
     detector = presets.named(name).replace(resolution=resolution)
     field = maps.flow(detector, jaxbg.fit(detector, drifting((0.8, -0.4))))

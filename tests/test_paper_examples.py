@@ -28,6 +28,7 @@ def video(tmp_path):
     return str(tmp_path / "sea.npy")
 
 
+@pytest.mark.slow
 def test_own_model_finds_the_walker_and_is_the_one_in_the_manual():
     result = script("own_model")
     assert result["f_measure"] > 0.7

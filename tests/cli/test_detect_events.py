@@ -141,6 +141,7 @@ def test_an_event_confirmed_as_it_ends_still_starts_first(gate, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
+@pytest.mark.slow
 def test_the_open_event_ends_after_ctrl_c(tmp_path):
     video, calls = write_video(tmp_path / "gate.mkv", FRAMES), tmp_path / "calls"
     process = spawn("--join", *[video] * 3000, "--gap", 1e6, "--on-event", recording_to(calls))

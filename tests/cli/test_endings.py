@@ -45,6 +45,7 @@ def test_state_is_saved_along_the_way_and_survives_a_kill(long_recording, tmp_pa
 
 
 @pytest.mark.parametrize(("flag", "name"), [("--boxes", "boxes.csv"), ("-o", "seen.mp4")])
+@pytest.mark.slow
 def test_a_full_disk_keeps_the_results_so_far(flag, name, long_recording, tmp_path):
     # A limit on file size fails a write part-way, as a full disk does.
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))"

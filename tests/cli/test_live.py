@@ -23,7 +23,7 @@ def video(tmp_path):
 
 @needs_ffmpeg
 @pytest.mark.parametrize("scheme", ["rtsp", "http"])
-@pytest.mark.slow_but_for("rtsp")
+@pytest.mark.slow
 def test_a_camera_is_watched_across_lost_connections(scheme, video, tmp_path):
     events, state = tmp_path / "events.csv", tmp_path / "state.npz"
     with camera(video, scheme) as server:

@@ -58,6 +58,7 @@ def test_tuning_for_objects_reports_and_finds_them(capsys):
     assert row.split()[2:] == ["0.250", "1.000", "0.000", "1.000", "0.000", "0.000"]
 
 
+@pytest.mark.slow
 def test_a_map_goes_beside_the_file_and_fits_one_size(capsys):
     assert main([*TUNE, "clip", "--settings", "threshold.level", "--threshold-map"]) == 0
     assert Path("tuned.maps.npz").exists()

@@ -24,6 +24,7 @@ def masks(detector, frames):
     return jaxbg.scan(detector, jaxbg.init(detector, frames[0]), frames)[1].mask
 
 
+@pytest.mark.slow
 def test_sixteen_cameras_under_vmap_give_the_masks_of_each_alone():
     detector, cameras = jaxbg.presets.fast(), np.stack([video(seed=seed) for seed in range(16)])
     together = jit(jax.vmap(masks, (None, 0)))(detector, cameras)
@@ -41,6 +42,7 @@ def test_a_sweep_of_settings_under_vmap():
     assert (np.diff(swept.sum((1, 2, 3))) < 0).all()
 
 
+@pytest.mark.slow
 @pytest.mark.slow
 def test_cameras_shard_over_two_processes_of_two_devices():
     with socket.create_server(("127.0.0.1", 0)) as free:

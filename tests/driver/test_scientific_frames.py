@@ -100,6 +100,7 @@ def test_a_range_that_cannot_be_right_is_refused():
 
 
 @pytest.mark.parametrize("name", ["known_intensity", "intensity_variance", "elgammal", "abramson"])
+@pytest.mark.slow
 def test_copies_of_a_channel_change_no_score(name):
     def scores(frames):
         return jaxbg.scan(detector, jaxbg.init(detector, frames[0]), frames)[1].score[10:]

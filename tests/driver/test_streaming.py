@@ -118,6 +118,7 @@ def test_learn_freezes_the_pixels_that_it_names():
     assert after.count == 40
 
 
+@pytest.mark.slow
 def test_nan_does_not_poison_the_state():
     frames = FRAMES / np.float32(255)
     frames[0, :3], frames[15], frames[17, 4] = np.nan, np.nan, np.inf
@@ -164,7 +165,7 @@ def test_the_window_is_never_copied(interface):
 
 
 @pytest.mark.parametrize("name", ["default", "mittal"])
-@pytest.mark.slow_but_for("default")
+@pytest.mark.slow
 def test_any_setting_may_be_a_map_of_the_frames_size(name):
     detector = jaxbg.replace(
         jaxbg.presets.named(name),

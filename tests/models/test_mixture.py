@@ -91,6 +91,7 @@ def test_batch_em_agrees_with_scikit_learn_from_the_same_start():
         np.testing.assert_allclose(found, wanted, atol=0.01)
 
 
+@pytest.mark.slow
 def test_streaming_em_is_as_good_as_batch_em_on_held_out_data():
     losses = []
     for seed in range(8):

@@ -135,6 +135,7 @@ def test_an_empty_scene_with_black_bars_stays_unmarked_whatever_its_noise(detect
 
 
 @pytest.mark.parametrize("colour", [(220, 220, 220), (70, 70, 70), (200, 50, 50)], ids=str)
+@pytest.mark.slow
 def test_accurate_finds_a_plain_object_on_flat_grey(colour):
     detector = jaxbg.presets.accurate()
     frames = np.full((40, *SHAPE, 3), 100, np.float32)
@@ -143,6 +144,7 @@ def test_accurate_finds_a_plain_object_on_flat_grey(colour):
     assert f_measure(masks(detector, frames), truth) > 0.85
 
 
+@pytest.mark.slow
 @pytest.mark.slow
 def test_a_busy_road_stays_a_road(detector):
     empty, frames = yard(1)[0], yard(400)
@@ -160,7 +162,7 @@ def test_a_busy_road_stays_a_road(detector):
 
 
 @pytest.mark.parametrize("detector", ["default", "fast"], indirect=True)
-@pytest.mark.slow_but_for("fast")
+@pytest.mark.slow
 def test_a_person_20_px_tall_is_found_at_720p(detector):
     ground = np.uint8(ndimage.zoom(yard(1)[0], (6, 8, 1), order=1))
     grain = np.random.default_rng(4).integers(0, 6, (800, 1280, 1), np.uint8)
@@ -181,19 +183,21 @@ def on_scene(detector, scene):
     return f_measure(found[scene.clean :], truth[scene.clean :])
 
 
-@pytest.mark.slow_but_for("default")
+@pytest.mark.slow
 def test_leaves(detector):
     assert on_scene(detector, scenes.traffic(350, clean=200)) > 0.75
 
 
 @pytest.mark.parametrize(("direction", "speed"), [(0, 1.25), (120, 1.0)])
 @pytest.mark.parametrize("name", ["default", "accurate"])
+@pytest.mark.slow
 def test_camouflage(name, direction, speed):
     scene = scenes.camouflage(direction=direction, speed=speed)
     assert on_scene(jaxbg.presets.named(name), scene) > 0.6
 
 
 @pytest.mark.parametrize(("name", "limit"), [("default", 500e6), ("fast", 100e6)])
+@pytest.mark.slow
 def test_a_large_frame_is_shrunk_inside_and_masked_at_its_own_size(name, limit):
     detector, still = jaxbg.presets.named(name), np.uint8(yard(1)[0])
     frame = np.kron(still, np.ones((9, 12, 1), np.uint8))[:1079, :1919]

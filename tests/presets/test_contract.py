@@ -137,9 +137,7 @@ def test_changing_a_float_compiles_nothing(detector, caplog):
     assert not np.array_equal(first.margin, second.margin)
 
 
-@pytest.mark.slow_but_for(
-    "default", "accurate", "mittal", "gaussian", "stauffer_grimson", "subspace"
-)
+@pytest.mark.slow_but_for("default", "gaussian", "stauffer_grimson", "subspace")
 def test_a_resumed_run_equals_an_unbroken_one_bit_for_bit(detector, tmp_path):
     frames, stop = video(), ARRIVAL + 2
     unbroken, stopped = (jaxbg.stream(detector, part) for part in (frames, frames[:stop]))

@@ -61,7 +61,7 @@ def assert_matches_differences(function, detector, gradient, paths=None):
 
 
 @pytest.mark.parametrize("name", PRESETS)
-@pytest.mark.slow_but_for("default", "stauffer_grimson")
+@pytest.mark.slow_but_for("fast")
 def test_gradients_are_finite_and_match_finite_differences(name):
     detector = PRESETS[name]()
     if (detector.model.window or 0) > 16:

@@ -26,6 +26,7 @@ def masks(frames, **changes):
     return np.stack([found.mask for found in results])
 
 
+@pytest.mark.slow
 def test_an_object_that_stops_stays_for_its_patience_and_is_then_background():
     frames = wall(260)
     frames[30:, *SQUARE] = (200, 60, 40)
@@ -34,6 +35,7 @@ def test_an_object_that_stops_stays_for_its_patience_and_is_then_background():
     assert not found[210:].any()
 
 
+@pytest.mark.slow
 def test_an_object_present_at_the_start_leaves_no_lasting_ghost():
     frames = wall(80)
     frames[:40, *SQUARE] = (200, 60, 40)
@@ -42,6 +44,7 @@ def test_an_object_present_at_the_start_leaves_no_lasting_ghost():
     assert not found[65:].any()
 
 
+@pytest.mark.slow
 def test_a_light_switch_is_absorbed():
     frames = wall(80)
     frames[40:] *= 1.7
@@ -49,6 +52,7 @@ def test_a_light_switch_is_absorbed():
 
 
 @pytest.mark.parametrize("gain", [2, -0.7], ids=["on", "off"])
+@pytest.mark.slow
 def test_a_lamp_on_a_plain_wall_is_absorbed(gain):
     y, x = np.indices(SHAPE)
     pool = np.exp(-((x - 40) ** 2 + (y - 30) ** 2) / (2 * 9**2))[..., None] * [1, 0.85, 0.5]
@@ -58,6 +62,7 @@ def test_a_lamp_on_a_plain_wall_is_absorbed(gain):
     assert found[60].any() and not found[95:].any()
 
 
+@pytest.mark.slow
 def test_a_passer_by_does_not_keep_a_change_of_light_out_for_good():
     admission = jaxbg.presets.mittal().admission
     picture, margin = np.full((3, *SHAPE), 90, np.float32), np.full(SHAPE, -1, np.float32)

@@ -88,6 +88,7 @@ def test_bars_and_text_that_are_fixed_to_the_frame_are_not_marked():
     assert found.mask[60:].mean() < 1e-4
 
 
+@pytest.mark.slow
 def test_a_still_camera_over_water_stays_put():
     found = run(scenes.ocean(120, size=(HEIGHT, WIDTH), clean=40).frames())
     np.testing.assert_array_equal(found.motion, [np.eye(3)] * 120)

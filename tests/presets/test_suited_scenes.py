@@ -39,7 +39,7 @@ def filmed(name):
         ("multiple_flows", "drift"),
     ],
 )
-@pytest.mark.slow_but_for("yard")
+@pytest.mark.slow
 def test_the_default_mask_is_usable(preset, scene):
     frames, truths, clean = filmed(scene)
     masks = [found.mask for found in jaxbg.stream(jaxbg.presets.named(preset), frames)]

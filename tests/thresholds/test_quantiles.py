@@ -57,6 +57,7 @@ def run_on_calm_and_rough(threshold):
     return detector, state, np.asarray(found.mask[400:])
 
 
+@pytest.mark.slow
 def test_sampling_bounds_the_false_alarms_and_adapts_to_each_region():
     detector, state, masks = run_on_calm_and_rough(Sampled(false_alarm=1e-2, interval=2))
     calm, rough = masks[..., :14].mean(), masks[..., 18:].mean()

@@ -37,6 +37,7 @@ def test_only_objects_that_show_are_asked_for_and_small_ones_weigh_more():
     assert weights[5, 35] == weights[39, 0] == 0
 
 
+@pytest.mark.slow
 def test_descent_learns_to_read_a_clue():
     random = np.random.default_rng(0)
     planes = random.integers(-100, 100, (6, 8, 8, clues.COUNT), np.int8)

@@ -88,6 +88,7 @@ def test_the_default_choice_includes_appearance():
     assert "model.still.rate" not in scoring_settings(detector)
 
 
+@pytest.mark.slow
 def test_the_default_settings_stay_in_range_and_are_judged_by_a_full_run():
     clip = square_clip(contrast=8)
     result = jaxbg.tune(small_detector(), clip, loss=losses.cross_entropy, rounds=1)
@@ -131,6 +132,7 @@ def test_a_trial_that_is_worse_where_it_was_fitted_is_not_returned():
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.01])
+@pytest.mark.slow
 def test_background_footage_is_tuned_to_a_false_alarm_rate(rate):
     def background(seed):
         return datasets.from_arrays(passing_square(120, seed, contrast=0)[0])
@@ -147,6 +149,7 @@ def test_misses_are_minimised_under_a_cap():
     assert after.recall > before.recall + 0.3
 
 
+@pytest.mark.slow
 def test_a_threshold_map_rises_where_the_scene_is_rough():
     def clip(seed):
         frames, truth = passing_square(60, contrast=12)

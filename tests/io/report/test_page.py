@@ -252,6 +252,7 @@ def test_names_are_text_and_their_clips_play(page, tmp_path, clip):
 
 
 @pytest.mark.parametrize("dated", [True, False])
+@pytest.mark.slow
 def test_5000_events_in_2000_files_keep_the_document_small(page, tmp_path, monkeypatch, dated):
     # Drawing and saving 5,000 pictures would take most of the time.
     (tmp_path / "pictures").mkdir()
