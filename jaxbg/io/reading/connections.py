@@ -16,7 +16,7 @@ from jaxbg.io.reading.video import open_video
 from jaxbg.io.reading.web import Body, Client, FetchError, RangedFile, SpooledFile
 
 TIMEOUT_SECONDS = 10.0
-# A sound playlist is silent for as long as a segment lasts.
+# A healthy playlist sends nothing for as long as a segment lasts.
 _PLAYLIST_TIMEOUT_SECONDS = 60.0
 # It keeps a stream's first frames from arriving late.
 _SHORT_PROBE = {"analyzeduration": "500000"}

@@ -1,6 +1,6 @@
 """Signs that part of a file is unreadable, where FFmpeg passes over it without a word.
 
-A jump in time is never enough, since sound files pause too. The bytes must show the loss.
+A jump in time is never enough, since intact files pause too. The bytes must show the loss.
 """
 
 import uuid
@@ -13,7 +13,7 @@ from av.container import InputContainer
 CHUNK_HEADER_BYTES = 8
 """In an AVI."""
 _BLANK = bytes(204)
-"""No sound transport stream holds this, since each of its packets starts with a mark."""
+"""No intact transport stream holds this, since each of its packets starts with a mark."""
 _SHORT_BLANK = bytes(16)
 _MOST_FRAMING_BYTES = 100
 """What Matroska may put between one packet and the next."""

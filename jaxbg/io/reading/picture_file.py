@@ -77,7 +77,7 @@ def is_animated(path: Path) -> bool:
 
 
 def frames_before_damage(webp: Path) -> int | None:
-    """None if the animation's chunks are sound. libwebp passes over damaged ones in silence."""
+    """None if the animation's chunks are intact. libwebp passes over damaged ones in silence."""
     with webp.open("rb") as file:
         _, length, _ = struct.unpack("<4sI4s", file.read(12))
         frames = 0

@@ -52,7 +52,7 @@ def is_stack(path: Path) -> bool:
 
 
 def holds_other_data(path: Path) -> bool:
-    """Whether a .npy is sound, but holds something else than frames, such as their times."""
+    """Whether a .npy is intact, but holds something other than frames, such as their times."""
     with contextlib.suppress(JaxbgError):
         shape, _, dtype, _ = _array_header(path)
         return not _are_frames(shape, dtype)
@@ -225,8 +225,8 @@ class Animation(Source):
             # A PNG may start with a picture for programs that cannot play it.
             self._first = int(image.info.get("default_image", False))
             count = getattr(image, "n_frames", 1) - self._first
-            sound = picture_file.frames_before_damage(path) if image.format == "WEBP" else None
-            self._whole, count = (True, count) if sound is None else (False, sound)
+            intact = picture_file.frames_before_damage(path) if image.format == "WEBP" else None
+            self._whole, count = (True, count) if intact is None else (False, intact)
             image.seek(self._first)
             image.load()
             milliseconds = image.info.get("duration")

@@ -19,7 +19,7 @@ _PADDING = 16
 
 
 class NotVideoError(JaxbgError):
-    """A sound stack, with more dimensions than a video has."""
+    """An intact stack, with more dimensions than a video has."""
 
 
 class Index(NamedTuple):
@@ -154,7 +154,7 @@ class _Chain:
         return following if last_tag > offset and 0 < kind < 20 else -1
 
     def follow(self, offset: int) -> tuple[list[int], bool]:
-        """The sound directories from this one on, and whether the last says that it is."""
+        """The intact directories from this one on, and whether the last says that it is."""
         found: dict[int, None] = {}
         while offset and offset not in found and (following := self.after(offset)) >= 0:
             found[offset] = None
@@ -183,9 +183,9 @@ class _Chain:
         if len(steps) == 1 and self._tiff.pages.first.compression == 1:
             (step,) = steps
             if step > 0 and all((offset - head[-1]) % step == 0 for offset in later):
-                sound = set(later)
+                intact = set(later)
                 places = range(head[-1] + step, later[-1] + 1, step)
-                return head + [at if at in sound else 0 for at in places], whole
+                return head + [at if at in intact else 0 for at in places], whole
         tail = [later.pop()]
         while later and self.after(later[-1]) == tail[-1]:
             tail.append(later.pop())
@@ -211,7 +211,7 @@ class _Chain:
         return kept
 
     def _found_after(self, offset: int) -> list[int]:
-        """Sound directories further on, known by stating the size that this one does."""
+        """Intact directories further on, known by stating the size that this one does."""
         tags = page_at(self._tiff, offset).tags
         start, end = tags[_WIDTH].offset, tags[_LENGTH].offset + self._form.tagsize
         size = re.compile(re.escape(self._data[start:end]))
