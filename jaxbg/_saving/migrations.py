@@ -62,8 +62,12 @@ def _from_format_1(contents: Contents) -> Contents:
         arrays = _with_finer_samples(arrays)
     for part in _parts(detector, models.MotionAware):
         part.setdefault("slip", 0.0)
-        seen = {name: plane for name, plane in arrays.items() if name.endswith("/1/seen")}
-        arrays = arrays | {f"{n[:-6]}2": np.ones(plane.shape, bool) for n, plane in seen.items()}
+        # Format 2 also flags where the frame before could be learnt. Take that to be everywhere.
+        arrays = arrays | {
+            name.removesuffix("1/seen") + "2": np.ones(plane.shape, bool)
+            for name, plane in arrays.items()
+            if name.endswith("/1/seen")
+        }
     if "state/extent" in arrays:
         *cameras, _, height, width, channels = arrays["state/extent"].shape
         axes = (np.zeros((*cameras, size), bool) for size in (height, width, channels))

@@ -14,7 +14,6 @@ from jaxbg.io.reading.source import DEFAULT_FPS, Source
 from jaxbg.io.reading.urls import is_url, shown
 lazy from jaxbg.io.reading import stills
 lazy from jaxbg.io.reading.live import open_url
-lazy from jaxbg.io.reading.stills import holds_other_data, is_stack
 lazy from jaxbg.io.reading.video import VideoFile, open_video
 
 PICTURE_SUFFIXES = {".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".tif", ".tiff"}
@@ -38,21 +37,19 @@ class Input(NamedTuple):
     def name(self) -> str:
         return shown(self.address)
 
-    def open(self, fps: float | None, stop: threading.Event, verify_tls: bool = True) -> Source:
-        # Each decoder is imported only when it is needed, which shortens the start.
+    def open(self, fps: float | None, stop: threading.Event, verify_tls: bool) -> Source:
         path = Path(self.address)
         if is_url(self.address):
             return open_url(self.address, stop, fps=fps, verify_tls=verify_tls)
-        if not self.pictures and not os.path.exists(path):  # noqa: PTH110 (it never raises)
+        if self.pictures:
+            return stills.PictureFiles(self.name, self.pictures, fps or DEFAULT_FPS)
+        if not os.path.exists(path):  # noqa: PTH110 (it never raises)
             missing = "matches no pictures or videos" if is_glob(self.address) else "no such file"
             raise JaxbgError(f"{self.name}: {missing}")
-        if not self.pictures and path.is_dir():
+        if path.is_dir():
             raise JaxbgError(f"{self.name}: holds no pictures or videos")
-        if self.pictures or path.suffix.lower() in {*PICTURE_SUFFIXES, ".npy"}:
-            if self.pictures:
-                return stills.PictureFiles(self.name, self.pictures, fps or DEFAULT_FPS)
+        if path.suffix.lower() in {*PICTURE_SUFFIXES, ".npy"}:
             return stills.open_stack(path, fps or DEFAULT_FPS)
-
         # The prefix stops FFmpeg from reading a name such as "12:30.mp4" as a protocol.
         return VideoFile(self.name, open_video(f"file:{path}", self.name), fps=fps)
 
@@ -79,17 +76,14 @@ def _names_a_picture(name: str | Input) -> bool:
 
 def _is_picture(path: Path) -> bool:
     """Whether a file is one frame of a sequence."""
-    if path.suffix.lower() not in PICTURE_SUFFIXES:
-        return False
-
-    return not is_stack(path)
+    return path.suffix.lower() in PICTURE_SUFFIXES and not stills.is_stack(path)
 
 
 def _is_footage(path: Path) -> bool:
     if os.path.exists(path) and not path.is_file():  # noqa: PTH110
         return False  # To open a pipe could wait for ever.
     if path.suffix.lower() == ".npy":
-        return not holds_other_data(path)
+        return not stills.holds_other_data(path)
     return path.suffix.lower() in PICTURE_SUFFIXES or path.suffix.lower() in VIDEO_SUFFIXES
 
 
