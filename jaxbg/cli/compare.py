@@ -79,7 +79,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-
     comparing.check_output(args)
     names = list(dict.fromkeys(args.model or MODELS))
     comparing.check_distinct(names)
@@ -115,13 +114,11 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _table(ranking: list[dict[str, Any]]) -> str:
-
     return tabulate(ranking, "keys", floatfmt=".3f")
 
 
 def _videos(args: argparse.Namespace) -> dict[str, _Video]:
     """The videos by title. They are all grey if one is, since colour alone would give them away."""
-
     titles = _titles(args.videos)
     asked: dict[str, list[Pixel]] = {path: [] for path in titles}
     for video, pixel in args.pixel:
@@ -160,7 +157,6 @@ def _titles(paths: list[str]) -> dict[str, str]:
 
 
 def _read(path: str, pixels: list[Pixel], args: argparse.Namespace) -> _Video:
-
     recording = iter(Recording(path, scale=args.scale))
     first = next(recording, None)
     if first is None:
@@ -177,7 +173,6 @@ def _write(
     results: dict[str, dict[str, Suitability]],
     rankings: dict[str, list[dict[str, Any]]],
 ) -> None:
-
     places, several = {}, len(videos) > 1
     for title, (frames, pixels) in videos.items():
         folder = output / title if several else output

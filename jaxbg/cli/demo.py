@@ -35,7 +35,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-
     video = VideoWriter(args.output)
     options.refuse_existing([args.output], args.overwrite)
     detector = options.detector(args)

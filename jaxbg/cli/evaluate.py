@@ -108,7 +108,6 @@ def add_first_number(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-
     if args.masks and (args.changes or args.curves or args.scale != 1 or args.without or args.bare):
         raise JaxbgError(
             "--set, --scale, --curves, --without and --bare need a model: "
@@ -134,7 +133,6 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _models(args: argparse.Namespace) -> list[_Contender]:
-
     names = list(dict.fromkeys(args.model or [options.DEFAULT_MODEL]))
     if args.output:
         comparing.check_distinct(names)
@@ -166,7 +164,7 @@ def _judge(contenders: list[_Contender], clip: Clip, args: argparse.Namespace) -
             contender.scores[clip.title] = _score(contender, clip, args)
         return
 
-    panels = None if args.bare else result_files.Panels(clip)
+    panels = None if args.bare else Panels(clip)
     draw = functools.partial(result_files.save_curves, suffix=args.figures, marked=not args.bare)
     for contender in contenders:
         folder = args.output / (contender.short_name if contenders[1:] else "")
@@ -187,7 +185,6 @@ def _score(
     folder: Path | None = None,
     panels: Panels | None = None,
 ) -> Score:
-
     # A submission needs every frame's mask; a score needs none after the last truth.
     length = len(clip.numbers) if panels else max(clip.truth) + 1
     results: Iterable[Result] = tqdm(
@@ -221,7 +218,6 @@ def _report(contender: _Contender, is_bare: bool) -> dict[str, Any]:
 
 
 def _table(report: dict[str, Any]) -> str:
-
     rows = dict(report["clips"])
     if len(report["categories"]) > 1:
         rows |= {f"{name} (mean)": figures for name, figures in report["categories"].items()}

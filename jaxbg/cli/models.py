@@ -19,7 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-
     if args.name is None:
         rows = [(name, inspect.getdoc(preset) or "") for name, preset in PRESETS.items()]
         print(tabulate([(name, doc.partition("\n")[0]) for name, doc in rows], tablefmt="plain"))
@@ -38,7 +37,6 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _count(weights: Any) -> str:
-
     return f"{sum(array.size for array in Weights.of(weights).arrays):,} weights"
 
 

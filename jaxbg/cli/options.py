@@ -133,14 +133,12 @@ def refuse_existing(paths: Iterable[Path | None], overwrite: bool) -> None:
 
 def build_detector(model: str, changes: Iterable[tuple[str, Any]] = ()) -> Detector:
     """The detector of a preset's name, a settings file or module:function, with `changes` made."""
-
     make = load_settings if model.lower().endswith(".json") else _users if ":" in model else named
     return replace(make(model), dict(changes))
 
 
 def _users(name: str) -> Detector:
     """What a function of the user's returns. As with `python -m`, this folder is searched too."""
-
     module, _, function = name.rpartition(":")
     folder = Path.cwd()
     if module.endswith(".py"):

@@ -18,7 +18,6 @@ def draw_regions(
     frame: np.ndarray, watched: np.ndarray, zones: Mapping[str, np.ndarray]
 ) -> Image.Image:
     """Shade what is not watched in an 8-bit RGB frame, and outline and name each zone."""
-
     picture = Image.fromarray(frame)
     draw = ImageDraw.Draw(picture, "RGBA")
     text_size = max(10, max(picture.size) // 80)

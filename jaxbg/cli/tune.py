@@ -32,8 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "clips",
         metavar="CLIP",
         nargs="+",
-        help="clips in CDnet's format or trees of them; with --truth or --background, videos or "
-        "picture folders",
+        help="clips in CDnet's or LASIESTA's format, or trees of them; with --truth or "
+        "--background, videos or picture folders",
     )
     parser.add_argument(
         "-o", "--output", metavar="FILE.json", type=Path, required=True, help="the tuned settings"
@@ -83,7 +83,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-
     options.check_output(args.output, ".json")
     options.refuse_existing([args.output, maps_path(args.output)], args.overwrite)
     detector, clips = options.detector(args), _clips(args)
@@ -126,7 +125,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _clips(args: argparse.Namespace) -> list[Clip]:
-
     if args.background and args.false_alarm is None:
         raise JaxbgError("--background needs a rate to aim at, such as --false-alarm 0.001")
     if not args.background and not args.truth:
@@ -150,7 +148,6 @@ def _headline(trial: Trial, args: argparse.Namespace) -> str:
 
 
 def _scores(result: Tuning, clips: list[Clip]) -> str:
-
     rows = []
     for i, clip in enumerate(clips):
         for stretch in ("fit", "validation"):
@@ -176,7 +173,6 @@ def _scores(result: Tuning, clips: list[Clip]) -> str:
 
 
 def _object_scores(result: Tuning, clips: list[Clip]) -> str:
-
     rows = []
     for i, clip in enumerate(clips):
         for stretch in ("fit", "validation"):

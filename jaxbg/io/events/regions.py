@@ -142,7 +142,6 @@ def _fill(corners: np.ndarray, size: Size) -> np.ndarray:
 
 
 def _painted(path: str | Path) -> np.ndarray:
-
     pixels, opaque = read_picture(path), _opaque(path)
     if opaque is None or opaque.all():
         levels = np.atleast_3d(pixels).max(axis=2)
