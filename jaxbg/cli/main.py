@@ -1,6 +1,8 @@
 """The entry point: picks a command, runs it, and turns the user's mistakes into one line."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import logging
@@ -79,6 +81,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     _cache_compiled_programs()
     # JAX would take most of a GPU's memory, and leave none for another camera's process.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    atexit.register(gc.freeze)  # A last search of JAX's objects for cycles would delay the exit.
     if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a name's letters.
         sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("jaxbg")

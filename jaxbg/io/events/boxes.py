@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from jaxbg.io.images import Size, size_of
@@ -115,7 +115,7 @@ def _join_runs(starts: np.ndarray, ends: np.ndarray, stride: int) -> tuple[int, 
     """Label the runs so that those which touch, in neighbouring rows, are alike."""
     first_above = np.searchsorted(ends, starts - stride)
     touching = np.searchsorted(starts, ends - stride, side="right") - first_above
-    below = np.repeat(np.arange(starts.size), touching)
-    above = first_above[below] + np.arange(below.size) - (touching.cumsum() - touching)[below]
-    links = coo_array((np.ones(below.size), (below, above)), shape=(starts.size,) * 2)
+    bounds = np.concatenate([[0], touching.cumsum()], dtype=np.int32)
+    above = np.arange(bounds[-1]) + np.repeat(first_above - bounds[:-1], touching)
+    links = csr_array((np.ones(above.size), np.int32(above), bounds), shape=(starts.size,) * 2)
     return connected_components(links, directed=False)

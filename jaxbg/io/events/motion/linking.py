@@ -1,7 +1,7 @@
 """Which box is which object: an assignment of least cost, in time linear in the boxes."""
 
 import numpy as np
-from scipy.sparse import coo_array
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 lazy from scipy.spatial import KDTree
 
@@ -70,8 +70,10 @@ def _assign(nearest: np.ndarray, cost: np.ndarray) -> dict[int, int]:
         return owners
     # Each object also has a box of its own that stands for none. SciPy takes 0 for no edge.
     count, first_none = len(nearest), boxes.max() + 1
-    weights = 1 + np.r_[cost[objects, offers], np.ones(count)]
-    edges = np.r_[objects, :count], np.r_[boxes, first_none : first_none + count]
-    graph = coo_array((weights, np.array(edges, np.int32))).tocsr()
+    weights = 1 + np.column_stack([cost, np.ones(count)])
+    columns = np.column_stack([nearest, first_none + np.arange(count)]).astype(np.int32)
+    is_edge = np.column_stack([cost < 1, np.ones(count, bool)])
+    bounds = np.concatenate([[0], is_edge.sum(1).cumsum()], dtype=np.int32)
+    graph = csr_array((weights[is_edge], columns[is_edge], bounds), (count, first_none + count))
     pairs = np.transpose(min_weight_full_bipartite_matching(graph)).tolist()
     return {box: owner for owner, box in pairs if box < first_none}
