@@ -63,11 +63,6 @@ def winners_figure(
     return figure
 
 
-def pixel_curves_figure(results: Mapping[str, Suitability], pixels: Mapping[str, Pixel]) -> Figure:
-    """Every model's ROC curve at each named pixel of one video."""
-    return places_figure({label: (results, pixel) for label, pixel in pixels.items()})
-
-
 def places_figure(places: Mapping[str, tuple[Mapping[str, Suitability], Pixel]]) -> Figure:
     """Every model's ROC curve at named pixels, each with its own video's results (Pless Fig. 4).
 

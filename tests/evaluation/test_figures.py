@@ -45,7 +45,7 @@ def test_many_curves_have_their_operating_points_and_a_legend_that_covers_none()
 def test_a_pixels_mark_is_where_its_threshold_puts_it():
     own = ScoreHistogram.empty().add(-SCORES, ~TRUTH).curves()
     result = Suitability(np.ones((1, 1)), {(0, 0): own}, {"threshold": np.full((1, 1), 10.5)})
-    figure = model_plots.pixel_curves_figure({"model": result}, {"here": (0, 0)})
+    figure = model_plots.places_figure({"here": ({"model": result}, (0, 0))})
     assert_legends_are_whole_and_clear(figure, figure.subfigs[0].legends)
     expected = [(SCORES[kind] < 10.5).mean() for kind in (TRUTH, ~TRUTH)]
     assert figure.axes[0].lines[-1].get_xydata().tolist() == [expected]
