@@ -24,10 +24,11 @@ _reading = compiled(examples.reading)
 def adapted(
     detector: Detector, caches: Sequence[Cache], steps: int, random: np.random.Generator
 ) -> Detector:
+    """The detector with its network trained for F on crops of the cached frames."""
     lessons = []
-    for cache in jax.device_get([(cache.snapshots, cache.truth) for cache in caches]):
-        for i in range(len(cache[1])):
-            (state, score, _, picture), truth = jax.tree.map(lambda stack, i=i: stack[i], cache)
+    for snapshots, truths in jax.device_get([(cache.snapshots, cache.truth) for cache in caches]):
+        for i, truth in enumerate(truths):
+            state, score, _, picture = jax.tree.map(lambda stack, i=i: stack[i], snapshots)
             seen = _reading(detector, state, score, picture)
             lessons += examples.labelled([seen], [resize_labels(truth, size_of(score))])
     if not lessons:

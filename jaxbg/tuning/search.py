@@ -30,12 +30,13 @@ _NUDGE = 0.15
 _PULL = 0.0125
 _SETTLING_RUNS = 12
 # The cache does not show what a move does to the learnt state, so one descent goes only so far.
+# That reach shrinks after each move that fails, and settling ends at the least one.
 _REACH, _LEAST_REACH = 0.5, 0.05
 # Adam's first step, as a share of the reach.
 _RATE = 0.3
 # The scoring settings' slopes change slowly, and are measured again after this many runs.
 _SLOPE_LIFE = 3
-# A descent, or a far dearer round, that removes less than this share of the cost is not repeated.
+# A descent, or a far dearer round, is repeated only if it removes this share of the cost.
 _WORTHWHILE_DESCENT, _WORTHWHILE_ROUND = 0.01, 0.1
 # Below this cost, a model that has had its scoring settings tuned is not worth a round.
 _GOOD = 0.05

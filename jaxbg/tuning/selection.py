@@ -72,14 +72,15 @@ def _read_by(stage: Callable[..., Any], detector: Detector, *arguments: Any) -> 
         for index, (path, _) in enumerate(jax.tree.leaves_with_path(detector))
         if index in read
     ]
-    return list(filter(float_settings(detector).__contains__, paths))
+    floats = float_settings(detector)
+    return [path for path in paths if path in floats]
 
 
 def usual(detector: Detector) -> list[str]:
     """The default choice. Of inner parts' settings, it leaves out those that cost a run each."""
-    if isinstance(detector.cleanup, Learned):
+    if networks := _adaptable(detector):
         # The network can make up for the other settings, and was trained with them as they are.
-        return [NETWORK, "cleanup.bias", "cleanup.trust", "cleanup.wariness"]
+        return [*networks, "cleanup.bias", "cleanup.trust", "cleanup.wariness"]
     own = filter(re.compile(r"(features|model|admission)\.\w+").fullmatch, float_settings(detector))
     return list(dict.fromkeys([*direct_settings(detector), *scoring_settings(detector), *own]))
 
@@ -98,10 +99,18 @@ def weight_fields(detector: Detector) -> list[str]:
     ]
 
 
+def _adaptable(detector: Detector) -> list[str]:
+    """The weights that `tune` can train. It needs the clues that only `Learned` gathers."""
+    return [NETWORK] if isinstance(detector.cleanup, Learned) else []
+
+
 def expand(detector: Detector, names: str | Iterable[str], weights: bool = False) -> list[str]:
-    """Full paths. The name of a part, such as "cleanup", stands for all of its float settings."""
-    adaptable = [NETWORK] if isinstance(detector.cleanup, Learned) else []
-    known = float_settings(detector) + (weight_fields(detector) if weights else adaptable)
+    """Full paths. The name of a part, such as "cleanup", stands for all of its float settings.
+
+    It also stands for the part's weights: all of them with `weights`, or else those that `tune`
+    can train.
+    """
+    known = float_settings(detector) + (weight_fields if weights else _adaptable)(detector)
     chosen = []
     for name in [names] if isinstance(names, str) else names:
         matches = [path for path in known if f"{path}.".startswith(f"{name}.")]

@@ -18,7 +18,7 @@ from jaxbg.tuning.search import Search, Trial
 
 # The share of a cache that is set aside for frames with foreground, when F is the aim.
 _FOREGROUND_FOCUS = 0.6
-# So few scoring settings get a run each, which also shows how the threshold adapts to them.
+# Up to this many scoring settings get a run each, which also shows how the threshold adapts.
 _FEW_RUNS = 4
 
 
