@@ -41,7 +41,7 @@ PRESETS: dict[str, Callable[[], Detector]] = {
         kth_nearest,
         abramson,
     )
-}  # fmt: skip
+}
 
 
 def named(name: str) -> Detector:

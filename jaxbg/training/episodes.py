@@ -22,6 +22,7 @@ SIZE = 128, 160
 CHUNK = 8
 # The least and the most chunks in an episode.
 _CHUNKS = 6, 48
+# Objects are cut from at most this many frames of a clip, if they have this many pixels.
 _CUTOUTS, _LEAST_CUTOUT = 200, 100
 
 

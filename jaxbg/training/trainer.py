@@ -27,8 +27,9 @@ from jaxbg.training.examples import Example, gather, led_by_default
 
 # Generated episodes and steps, first with `default`'s masks in the loop and then with its own.
 _FIRST, _SECOND = (400, 4_000), (800, 14_000)
+# Episodes of plain shapes on flat ground.
 _STARK = 300
-# A clip gives an episode for so many labelled frames, within these bounds.
+# The labelled frames of a clip that earn one episode, and the least and most episodes of a clip.
 _FRAMES_AN_EPISODE, _EPISODES = 3, (8, 90)
 _LAST_STEPS, _RATE, _LAST_RATE = 16_000, 4e-3, 2.5e-3
 # Each example from a clip counts this many times.
@@ -53,7 +54,8 @@ class Trainer:
     def train(self, clips: Sequence[Clip]) -> unet.Network:
         """Weights for `accurate`, from nothing."""
         for clip in clips:
-            # A clip that cannot be used is found now, and not a quarter of an hour later.
+            # Each clip is read now only to find its faults before the long first stage. It is read
+            # again for its lessons, because keeping every clip's frames would take gigabytes.
             Source(clip, presets.default().factor)
         network, generated = self.grounding()
         real = [self.lessons(network, clip, number) for number, clip in enumerate(clips)]
@@ -87,6 +89,7 @@ class Trainer:
     def finished(
         self, network: unet.Network, generated: list[Example], real: Iterable[list[Example]]
     ) -> unet.Network:
+        """The network after the last stage, on the generated examples and each clip's lessons."""
         examples = generated + _REAL_WEIGHT * list(itertools.chain(*real))
         return self._descended(network, examples, _LAST_STEPS, _LAST_RATE)
 

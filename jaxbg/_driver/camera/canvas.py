@@ -14,11 +14,12 @@ from jaxbg._base.per_pixel import is_plane, select
 from jaxbg._driver.camera import keyframes, view
 from jaxbg._driver.detector import Detector, State, unlearnt
 
-# On a new canvas, the view's sides are this share of the canvas's. They may shrink to the second.
+# The view's sides as a share of the canvas's: on a new canvas, and the least before it must move.
 _FILL, _LEAST_FILL = 0.88, 0.76
-# One picture stands for ground that varies by fewer levels than this. Water is learnt anew.
+# Only ground that varies by fewer levels than this goes into a keyframe. Water is learnt anew.
 _CALM = 4.0
-# New ground is not marked for this many frames more for each level by which it varies, up to these.
+# New ground stays unmarked after the model's warm-up: for this many frames for each level by which
+# it varies, and for this many at most.
 _WAIT, _LONGEST_WAIT = 3.0, 32.0
 # A flash or a damaged frame is waited out. After this many frames, the view has changed for good.
 _CUT = 3
@@ -84,6 +85,7 @@ def _next_move(sight: view.View, grid: int) -> tuple[Array, Array]:
 
 
 def _moved(detector: Detector, picture: Array, matrix: Array, state: State) -> State:
+    """The state on a canvas moved by `matrix`, with new ground recalled or else started afresh."""
     old, shape, back = state.view, picture.shape[1:], homography.inverse(matrix)
     poses = tuple(homography.normalised(homography.chained(pose, matrix)) for pose in old.poses)
     new = old._replace(poses=poses)

@@ -13,10 +13,12 @@ from jaxbg._base.exporting import exportable
 from jaxbg._base.frames import brightness
 from jaxbg.features.registration import Effort, register
 
-# So many are kept, at least this share of the canvas's long side apart.
+# How many keyframes are kept, and how far apart at least, as a share of the canvas's long side.
 _COUNT, _SPACING = 16, 0.3
-# One is chosen by what it shows at every so many pixels. It should share this much of the canvas.
+# A keyframe is chosen from probes this many px apart. Having this share of the canvas in common
+# with the known ground is enough to register it.
 _STRIDE, _SHARED = 16, 0.3
+# It is registered at about this short side.
 _REGISTERED, _EFFORT = 120, Effort(coarsest=48, reach=0.06, turns=1, warps=2, enough=1)
 # It is believed if it then differs no more than by a shift of this many px, and in brightness by
 # no more than this factor.
@@ -44,7 +46,10 @@ def start(picture: Array) -> Keyframes:
 
 
 def kept(keyframes: Keyframes, scenery: Array, is_known: Array, matrix: Array) -> Keyframes:
-    """With what the canvas knows, just before it moves by `matrix`."""
+    """The keyframes with what the canvas knows added, just before it moves by `matrix`.
+
+    That goes into the nearest keyframe if one is near, and else replaces the oldest.
+    """
     (pictures, matrices, used), shape = keyframes, is_known.shape
     distances = jax.vmap(lambda each: homography.distance(each, homography.IDENTITY, shape))(
         matrices
@@ -59,8 +64,8 @@ def kept(keyframes: Keyframes, scenery: Array, is_known: Array, matrix: Array) -
     picture = jnp.where((now == 0) & is_near, pictures[slot], now)
     back = homography.inverse(matrix)
     matrices = jax.vmap(lambda each: homography.chained(back, each))(matrices.at[slot].set(own))
-    # An empty one's matrix would drift without end.
     used = used.at[slot].set(used.max() + 1)
+    # An empty one's matrix would drift without end.
     matrices = jnp.where((used > 0)[:, None, None], matrices, homography.IDENTITY[None])
     return Keyframes(
         pictures.at[slot].set(picture), jax.vmap(homography.normalised)(matrices), used
@@ -68,7 +73,7 @@ def kept(keyframes: Keyframes, scenery: Array, is_known: Array, matrix: Array) -
 
 
 def recalled(keyframes: Keyframes, scenery: Array, is_known: Array) -> tuple[Array, Array, Array]:
-    """The scenery with some of its gaps filled in, the pixels that were, and better `matrices`."""
+    """The scenery with gaps filled from a keyframe, the pixels filled, and corrected `matrices`."""
     best, shape = _most_useful(keyframes, is_known), is_known.shape
     stored, matrix = keyframes.pictures[best], keyframes.matrices[best]
 

@@ -17,14 +17,16 @@ _BLACK = 24.0
 # A pixel is held if the motion should have changed it by these many levels, and it changed by
 # less than this share of that.
 _EXPECTED, _HELD = 20.0, 0.2
+# The weight of a new frame in how often a pixel was held, and the share from which it is text.
 _RATE, _CONVINCING = 0.12, 0.6
-# Text lies within this share of the top or the bottom. What holds still between is being followed.
+# Text lies within this share of the height from the top or the bottom. What holds still in between
+# is an object that the camera follows.
 _CAPTIONS = 0.2
 
 
 @exportable
 class Overlays(NamedTuple):
-    """`cells` is 1 in those that show the scene, and else 0.
+    """`cells` is 1 for each cell that shows the scene, and else 0.
 
     It follows from the greatest brightness yet in each row and column of cells, and from how often
     each pixel of the top and bottom bands was `held` at its `last` brightness as the scene moved.
@@ -44,7 +46,7 @@ def start(level: Array) -> Overlays:
 
 
 def learnt(overlays: Overlays, level: Array, motion: Array) -> Overlays:
-    """After a frame of this brightness, which came with this motion of the camera."""
+    """The overlays after a frame of this brightness, which came with this motion of the camera."""
     bands, cells = _bands(level), materialised(level[::CELL, ::CELL])
     x, y = (_bands(each) for each in homography.places(homography.IDENTITY, level.shape))
     there_x, there_y = homography.mapped(motion, x, y)

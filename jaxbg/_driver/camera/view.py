@@ -19,9 +19,12 @@ _MOMENTUM = 0.8
 # A camera at rest is believed to have moved only if that adds this much agreement, and by this
 # many px. So neither water nor a tremor moves it.
 _RELUCTANCE, _TREMOR = 0.08, 0.9
-# The view is lost when the agreement falls under this share of the usual one. Open water
-# hardly agrees with itself, so the usual one has to be over the second of these.
-_LOST, _TELLING, _AGREEMENT_RATE = 0.25, 0.18, 0.05
+# The view is lost when the agreement falls under this share of the usual one.
+_LOST = 0.25
+# Open water hardly agrees with itself, so a view can be lost only if it usually agrees this well.
+_TELLING = 0.18
+# The weight of a new frame in the usual agreement.
+_AGREEMENT_RATE = 0.05
 # Motion of this many px a frame makes `unrest` 1, and each frame keeps this share of it.
 _BRISK, _UNREST_KEPT = 0.3, 0.98
 # While the camera moves, differences that a shift of this many px would explain are forgiven.
@@ -76,7 +79,7 @@ def start(picture: Array, delay: int) -> View:
 
 
 def located(view: View, picture: Array) -> View:
-    """With the pose of a new picture, found against the scenery so that no error builds up."""
+    """The view with a new picture's pose, found against the scenery so that no error builds up."""
     level, last = materialised(lax.stop_gradient(brightness(picture))), view.poses[-1]
     step = homography.inverse(motion(view)) - homography.IDENTITY
     guess = homography.chained(homography.IDENTITY + _MOMENTUM * step, last)
@@ -109,7 +112,7 @@ def located(view: View, picture: Array) -> View:
 
 
 def sighted(view: View) -> View:
-    """With the ground that the newest frame shows."""
+    """The view with its `streak` advanced on the ground that the newest frame shows."""
     shape, ground = view.ground.age.shape, view.ground
     x, y = homography.places(homography.inverse(view.poses[-1]), shape)
     cells = ((each + 0.5) / overlays.CELL - 0.5 for each in (x, y))
@@ -140,7 +143,7 @@ def motion(view: View, delay: int = 0, factor: int = 1) -> Array:
 
 
 def on_canvas(view: View, image: Array) -> Array:
-    """Planes of the newest frame. Beyond its edges, they repeat its edge."""
+    """Planes of the newest frame, warped onto the canvas. Its edge is repeated beyond it."""
     return homography.pulled(image, homography.inverse(view.poses[-1]))
 
 
@@ -150,7 +153,10 @@ def in_frame(view: View, plane: Array, delay: int) -> Array:
 
 
 def if_covered(view: View, margin: Array, delay: int) -> Array:
-    """That frame's margin, made negative well outside the canvas. A frozen one is left behind."""
+    """A frame's margin, made negative well outside the canvas.
+
+    A frame reaches that far only while nothing is learnt, because the canvas then stays behind.
+    """
     shape, pose = margin.shape, view.poses[-1 - delay]
 
     def is_near(x: Array, y: Array) -> Array:
@@ -180,7 +186,7 @@ def steadied(view: View, picture: Array) -> Array:
 
 
 def learnt(view: View, raw: Array, picture: Array, admitted: Array, learn: Array) -> View:
-    """After a picture on the canvas, which is `raw` as it was before it was `steadied`."""
+    """The view after learning a picture on the canvas. `raw` is that picture before `steadied`."""
     scenery, spread, age, streak = view.ground
     weight = jnp.maximum(_SCENERY_RATE, 1 / (age + 1)) * jnp.float32(admitted)
     gap = _probes(jnp.where(age > 0, brightness(picture - scenery), 0))
