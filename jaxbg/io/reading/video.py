@@ -54,8 +54,8 @@ class VideoFile(Source):
         self._container = container
         self._stream = container.streams.video[0]
         self._stream.codec_context.thread_type = "AUTO"
-        # Threads cost the decoder extra work, and the detector wants the other cores.
-        self._stream.codec_context.thread_count = min(max((os.cpu_count() or 1) // 2, 1), 8)
+        # On quiet footage, decoding is most of the work. Each thread holds frames of its own.
+        self._stream.codec_context.thread_count = min(os.cpu_count() or 1, 8)
         self._time_base = float(self._stream.time_base or 0)
         self._origin = self._stream.start_time or 0
         kind, flags = container.format.name, av.format.Flags(container.format.flags)
