@@ -104,11 +104,13 @@ class EventOutputs(contextlib.ExitStack):
         self._open_tables()
         if self.page:
             self.page.watched(frame)
-        event = self.finder.update(frame, find_boxes(mask, 0, frame.size))
+        ended = self.finder.last_events(before=frame)
+        if event := self.finder.update(frame, find_boxes(mask, 0, frame.size)):
+            ended.append(event)
         try:
             self._cut_clips(lambda clips: clips.update(frame, self.finder))
         finally:
-            self._report(event)
+            self._report(ended)
         at, objects = frame.at, self.finder.objects
         if self._mot:
             self._mot.write(at.position, objects)
@@ -152,11 +154,11 @@ class EventOutputs(contextlib.ExitStack):
             self._boxes = self.enter_context(TableWriter(args.boxes, _BOX_COLUMNS, self._adds))
 
     def _finish(self) -> None:
-        event = self.finder.finish()
+        ended = self.finder.last_events()
         try:
             self._cut_clips(lambda clips: clips.finish())
         finally:
-            self._report(event)
+            self._report(ended)
 
     def _cut_clips(self, step: Callable[[ClipWriter], None]) -> None:
         """After a failure, such as a full disk, events are still reported, but name no clip."""
@@ -172,33 +174,42 @@ class EventOutputs(contextlib.ExitStack):
             return event._replace(clip=str(self._clips.path_of(event.number)))
         return event
 
-    def _report(self, ended: Event | None) -> None:
+    def _report(self, ended: list[Event]) -> None:
         """Tell of what has started or ended."""
-        ended = ended and self._with_clip(ended)
+        ended = [self._with_clip(event) for event in ended]
         try:
-            if ended and self._events:
-                self._events.write([ended])
-            if ended and self._prints:
-                tqdm.write(_described(ended))
-            if ended and self.page and self._clips:
-                clip = Path(ended.clip) if ended.clip else None
-                lead = self._clips.lead_of(ended.number) if clip else 0
-                self.page.add(self.finder.settled[-1], clip, lead)
+            for event in ended:
+                self._record(event)
         finally:
             if self._hook:
                 self._tell(self._hook, ended)
 
-    def _tell(self, hook: EventHook, ended: Event | None) -> None:
-        if ended:
-            if ended.number > self._last_started:  # It was confirmed only as it ended.
-                self._last_started = ended.number
-                hook.send("start", ended._replace(clip=None))
-            self._ended.append(ended)
-        while self._ended and not self._awaits_clip(self._ended[0]):
-            hook.send("end", self._ended.popleft())
+    def _record(self, event: Event) -> None:
+        if self._events:
+            self._events.write([event])
+        if self._prints:
+            tqdm.write(_described(event))
+        if self.page and self._clips:
+            clip = Path(event.clip) if event.clip else None
+            lead = self._clips.lead_of(event.number) if clip else 0
+            span = next(span for span in self.finder.settled if span.number == event.number)
+            self.page.add(span, clip, lead)
+
+    def _tell(self, hook: EventHook, ended: list[Event]) -> None:
+        for event in ended:
+            if event.number > self._last_started:  # It was confirmed only as it ended.
+                self._last_started = event.number
+                hook.send("start", event._replace(clip=None))
+            self._ended.append(event)
+            self._tell_ends(hook)
+        self._tell_ends(hook)
         if (span := self.finder.span) and span.number > self._last_started:
             self._last_started = span.number
             hook.send("start", span.event())
+
+    def _tell_ends(self, hook: EventHook) -> None:
+        while self._ended and not self._awaits_clip(self._ended[0]):
+            hook.send("end", self._ended.popleft())
 
     def _awaits_clip(self, event: Event) -> bool:
         """The command may well want to send the clip somewhere, so the clip must be finished."""

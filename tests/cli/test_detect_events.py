@@ -132,8 +132,8 @@ def test_an_event_confirmed_as_it_ends_still_starts_first(gate, monkeypatch):
         def update(self, frame, boxes):
             return None
 
-        def finish(self):
-            return Event(gate, 0, 0.0, gate, 1, 0.1, 0, 0, 1, 1, 1, None, 1)
+        def last_events(self, before=None):
+            return [] if before else [Event(gate, 0, 0.0, gate, 1, 0.1, 0, 0, 1, 1, 1, None, 1)]
 
     monkeypatch.setattr(detect_events, "EventFinder", Late)
     assert detect(gate, "--on-event", recording_to("calls")) == 0

@@ -112,7 +112,7 @@ class ClipWriter:
         return number in self._paths and all(span.number != number for span in self._clips)
 
     def finish(self) -> None:
-        """Complete the clips, as at the end of a recording. Call `finder.finish` first."""
+        """Complete the clips, as at the end of a recording. End the finder's recording first."""
         if self._finder:
             self._add_clips(self._finder)
         clips, self._clips = self._clips, {}

@@ -18,6 +18,7 @@ from jaxbg.io.reading.recording import ROUNDING_SECONDS, Frame
 
 TOO_SMALL = "marks under the least area"
 TOO_SHORT = "events under the least length"
+_SETTLED_KEPT = 3
 
 
 class EventFinder:
@@ -42,7 +43,7 @@ class EventFinder:
         """How many things raised no event, for each reason."""
         self.span: Span | None = None
         """The open event. It is sure to be reported once it has a number."""
-        self.settled: deque[Span] = deque(maxlen=4)
+        self.settled: deque[Span] = deque()
         """The latest events whose start is final."""
         self._event_numbers, self._track_numbers = map(itertools.count, numbers)
         self._judge: Judge | None = None
@@ -63,11 +64,13 @@ class EventFinder:
 
     def update(self, frame: Frame, boxes: list[Box]) -> Event | None:
         """Take the next frame's boxes, and give the event that is now over, if there is one."""
-        if self._judge and frame.size != self._frame.size:
-            # Boxes of two sizes of frame have nothing to do with each other.
+        if self._judge and not self._goes_on_with(frame):
             ended = self.finish()
             self.update(frame, boxes)
             return ended
+        # All that `last_events` settled stay until a frame has gone by, for a clip writer to see.
+        while self._judge and len(self.settled) > _SETTLED_KEPT:
+            self.settled.popleft()
         if self._judge is None:
             still_area = math.inf if self.rules.still_area is None else self.rules.still_area
             self._zones = {name: region_mask(zone, frame.size) for name, zone in self.zones.items()}
@@ -90,12 +93,35 @@ class EventFinder:
         is_over = quiet_until - span.last.clock > self.rules.gap + ROUNDING_SECONDS
         return self._close(span) if is_over else None
 
+    def last_events(self, before: Frame | None = None) -> list[Event]:
+        """End the recording, and give every event that was still open or undecided.
+
+        Args:
+            before: the next frame, if there is one. The recording then ends only if it changes
+                size or gains colour, where `update` would give these events as one.
+
+        Returns:
+            The events in order. The finder can then take another recording.
+        """
+        if not self._judge or (before and self._goes_on_with(before)):
+            return []
+        self._take(self._judge.finish(), self.rules.gap)
+        self._judge, events = None, []
+        while self.span:
+            events.append(self._close(self.span))
+            self._take([], self.rules.gap)
+        return [event for event in events if event]
+
     def finish(self) -> Event | None:
-        """End the recording and its open event. The finder can then take another recording."""
+        """End the recording as `last_events` does, but join all that is left into one event."""
         if self._judge:
             self._take(self._judge.finish(), math.inf)
         self._judge = None
         return self._close(self.span) if self.span else None
+
+    def _goes_on_with(self, frame: Frame) -> bool:
+        """Frames of two sizes, or in grey and in colour, cannot be compared."""
+        return frame.size == self._frame.size and frame.pixels.ndim == self._frame.pixels.ndim
 
     def _open_since(self) -> float:
         undecided = self._judge.undecided_since if self._judge else math.inf
@@ -157,9 +183,10 @@ def find_events(
     finder = EventFinder(rules)
     try:
         for frame, mask in masks:
+            yield from finder.last_events(before=frame)
             if event := finder.update(frame, finder.rules.boxes(frame, mask)):
                 yield event
     except JaxbgError:
-        yield from filter(None, [finder.finish()])
+        yield from finder.last_events()
         raise
-    yield from filter(None, [finder.finish()])
+    yield from finder.last_events()

@@ -168,3 +168,23 @@ def test_clips_hold_each_event_with_its_padding(gap, expected, tmp_path):
     for path, (first, last) in zip(paths, expected, strict=True):
         brightness = [frame.mean() for frame in read_frames(path)]
         np.testing.assert_allclose(brightness, np.arange(first, last + 1), atol=3)
+
+
+def test_events_that_are_undecided_at_the_end_keep_their_gaps(tmp_path):
+    blocks = (10, 11, 5, 0, 20), (12, 13, 100, 0, 20)
+    assert spans(masks(tmp_path, 14, *blocks, fps=1 / 3)) == [(10, 10), (12, 12)]
+    finder = EventFinder()
+    for frame, mask in masks(tmp_path, 14, *blocks, fps=1 / 3):
+        assert not finder.update(frame, find_boxes(mask))
+    assert finder.finish()[1:5:3] == (10, 12)  # It can give only one, and so must hold both.
+
+
+def test_an_event_ends_where_the_frames_gain_colour(tmp_path):
+    frames = (
+        (
+            frame._replace(pixels=np.dstack([frame.pixels] * 3)) if frame.at.number > 13 else frame,
+            mask,
+        )
+        for frame, mask in masks(tmp_path, 40, (3, 40, 5, 4, 20))
+    )
+    assert spans(frames) == [(3, 13), (14, 39)]
