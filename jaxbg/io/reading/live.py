@@ -151,9 +151,10 @@ class Camera(Source):
         self._seconds_behind = connection.playlist.seconds_behind if connection.playlist else 0
         self._closed = threading.Event()
         self._backlog = Backlog(fps)
-        self._renderer = Renderer()
+        self._renderer = Renderer(name)
         self._pace, self._timeline = Pace(), hls.Timeline(fps)
         self._received = 0
+        self._failure: JaxbgError | None = None
 
     def pictures(self, start: float, on_damage: OnDamage) -> Pictures:
         now = datetime.now().astimezone()
@@ -168,6 +169,8 @@ class Camera(Source):
         finally:
             self._closed.set()
             receiver.join(timeout=1.0)  # A silent camera holds it until the connection times out.
+        if self._failure:
+            on_damage(self._failure)
 
     def _stay_connected(self) -> None:
         wait = FIRST_RETRY_SECONDS
@@ -180,6 +183,12 @@ class Camera(Source):
                 problem = f"{self.name}: connection lost ({reason(error)})"
             except ValueError as error:
                 problem = str(error)
+            except Exception as error:
+                # Its own message is left out, because that may hold the address and a password.
+                kind = type(error).__name__
+                self._failure = JaxbgError(f"{self.name}: reading stopped on an unexpected {kind}")
+                self._failure.__cause__ = error
+                return
             if self._closed.is_set():
                 return
             if self._received > received:

@@ -31,7 +31,7 @@ _COLOUR_SPACES = {
 class Renderer:
     """Turns decoded frames into pictures, reusing one scaler for each thread and size."""
 
-    def __init__(self, name: str = "the video") -> None:
+    def __init__(self, name: str) -> None:
         self._name = name
         self._scalers: dict[tuple[int, Size], VideoReformatter] = defaultdict(VideoReformatter)
 

@@ -1,6 +1,7 @@
 """Video files, decoded by PyAV: upright, at full depth, with their own timestamps."""
 
 import itertools
+import logging
 import os
 from collections.abc import Iterator
 from functools import partial
@@ -17,6 +18,8 @@ from jaxbg.io.reading.demuxing import Demuxer, Hole, Placed
 from jaxbg.io.reading.packets import Tape
 from jaxbg.io.reading.rendering import Renderer
 from jaxbg.io.reading.source import DEFAULT_FPS, OnDamage, Pictures, Source
+
+_log = logging.getLogger(__name__)
 
 
 def reason(error: av.FFmpegError) -> str:
@@ -65,6 +68,9 @@ class VideoFile(Source):
         rate = self._given_fps or frame_rate(container)
         super().__init__(name, rate, self._stream.frames or None)
         self.began = video_date(container.metadata, name)
+        cover_art = av.stream.Disposition.attached_pic
+        if others := sum(cover_art not in each.disposition for each in container.streams.video[1:]):
+            _log.warning("%s: only the first of its %d video streams is read", name, others + 1)
 
     def pictures(self, start: float, on_damage: OnDamage) -> Pictures:
         renderer = Renderer(self.name)

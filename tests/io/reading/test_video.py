@@ -1,8 +1,13 @@
+import threading
+
+import av
 import numpy as np
 import pytest
 
 from jaxbg._base.errors import JaxbgError
 from jaxbg.io import Recording, read_frames
+from jaxbg.io.reading.connections import Connection
+from jaxbg.io.reading.live import Camera
 from jaxbg.io.reading.video import VideoFile, open_video
 from tests.io.footage import crossing, write_video
 
@@ -67,3 +72,28 @@ def test_badly_encoded_tags_do_not_stop_a_file(name, tmp_path):
     )
     path.write_bytes(path.read_bytes().replace(b"cafe du", b"caf\xe9 du"))
     assert len(list(read_frames(path))) == len(FRAMES)
+
+
+@pytest.mark.parametrize("is_cover", [False, True])
+def test_a_second_video_stream_is_named_unless_it_is_cover_art(is_cover, tmp_path, caplog):
+    with av.open(tmp_path / "a.mp4", "w") as container:
+        streams = [container.add_stream("png", 10, width=64, height=48) for _ in range(2)]
+        if is_cover:
+            streams[1].disposition = av.stream.Disposition.attached_pic.value
+        for stream in streams:
+            stream.codec_context.pix_fmt = "rgb24"
+        for stream in streams:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(FRAMES[0])) + stream.encode())
+    assert len(list(read_frames(tmp_path / "a.mp4"))) == 1
+    assert ("first of its 2 video streams" in caplog.text) != is_cover
+
+
+def test_a_camera_whose_thread_fails_is_reported(tmp_path, monkeypatch):
+    def fail(_):
+        raise MemoryError
+
+    monkeypatch.setattr(Camera, "_play_once", fail)
+    with av.open(write_video(tmp_path / "a.mkv", FRAMES)) as container:
+        camera, errors = Camera("gate", Connection(container, False), None, threading.Event()), []
+        assert not list(camera.pictures(0, errors.append))
+    assert list(map(str, errors)) == ["gate: reading stopped on an unexpected MemoryError"]
