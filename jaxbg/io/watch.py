@@ -99,14 +99,16 @@ class Watch:
                 yield from prefetch(self._masks(itertools.chain([first], decoded)), depth)
 
     def _masks(self, frames: Iterator[Frame]) -> Masked:
-        """A model is for one size of frame, so each change of size starts a new one."""
-        stretches = itertools.groupby(frames, lambda frame: (frame.size, frame.pixels.shape))
+        """A model is for one size and layout of frame, so each change starts a new one."""
+        stretches = itertools.groupby(
+            frames, lambda frame: (frame.size, frame.pixels.shape, frame.pixels.dtype)
+        )
         for index, (_, alike) in enumerate(stretches):
             first = next(alike)
             if index and not (np.ndim(self._learn) == 0 and self._learn):
                 raise JaxbgError(
-                    f"{first.at.source.name}: the frames change in size or colour at frame "
-                    f"{first.at.number}, and a frozen background cannot be learnt anew"
+                    f"{first.at.source.name}: the frames change in size, colour or depth at "
+                    f"frame {first.at.number}, and a frozen background cannot be learnt anew"
                 )
             yield from self._masks_of_one_size(first, alike, None if index else self._first_state)
 

@@ -22,6 +22,7 @@ class Layout(NamedTuple):
 
     dtype: np.dtype
     colour: bool
+    drops_channels: bool = False
 
 
 @contextlib.contextmanager

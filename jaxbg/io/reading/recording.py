@@ -206,15 +206,16 @@ class Recording:
                 f"{source.name}: {pixels.dtype} frames have no standard black and white; "
                 f"give them, as in --range={pixels.min()},{pixels.max()}"
             )
+        if not first:
+            return pixels
         # A camera that turns to infrared may save grey pictures among its colour ones.
-        if first and not _is_richer(pixels, first.pixels):
-            return convert(pixels, first.pixels.dtype, first.pixels.ndim == 3)
-        return pixels
+        dtype = pixels.dtype if _is_richer(pixels, first.pixels) else first.pixels.dtype
+        return convert(pixels, dtype, colour=3 in (pixels.ndim, first.pixels.ndim))
 
 
 def _is_richer(pixels: np.ndarray, earlier: np.ndarray) -> bool:
-    """Whether the earlier frames' layout would lose this one's colour."""
-    return pixels.ndim > earlier.ndim
+    """Whether the earlier frames' layout would lose this one's colour or depth."""
+    return pixels.ndim > earlier.ndim or pixels.itemsize > earlier.itemsize
 
 
 class _FollowedLevels:
@@ -226,7 +227,6 @@ class _FollowedLevels:
     def after(self, pixels: np.ndarray) -> Levels | None:
         if pixels.dtype != np.uint16:
             return None
-
         self._range, _ = ranges.followed(
             self._range or ranges.Range.start(True), ranges.probes(pixels)
         )

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import logging
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -21,6 +22,10 @@ from jaxbg.io.reading.tiff_pixels import page_layout, read_page
 _MAY_MOVE = (".png", ".apng", ".webp")
 # Each can hold the one before it.
 _DEPTHS: list[np.dtype] = [np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32)]
+# How far the last picture's date may be from the frame rate's. EXIF counts whole seconds.
+_DATE_SECONDS, _DATE_SHARE = 2.0, 0.01
+
+_log = logging.getLogger(__name__)
 
 
 def _is_tiff(path: Path) -> bool:
@@ -36,7 +41,10 @@ def read_picture(path: str | Path) -> np.ndarray:
     Returns:
         An (H, W) or (H, W, 3) RGB array.
     """
-    return _read_file(Path(path)).pixels
+    path = Path(path)
+    if _is_tiff(path):
+        _widest(path, [partial(_file_layout, path)])  # for its warning
+    return _read_file(path).pixels
 
 
 def is_stack(path: Path) -> bool:
@@ -100,15 +108,18 @@ def _tiff_frame(
     return Decoded(np.stack(channels[:3], axis=-1), planes[0].gain)
 
 
-def _widest(headers: Iterable[Callable[[], Layout]]) -> Layout:
-    """The layout that loses nothing of any of these pictures."""
-    depth, colour = 0, False
+def _widest(name: object, headers: Iterable[Callable[[], Layout]]) -> Layout:
+    """The layout that holds any of these pictures, with one warning if some channels never fit."""
+    depth, colour, drops_channels = 0, False, False
     for header in headers:
         # A picture that cannot be read is reported when its turn comes.
         with contextlib.suppress(JaxbgError), decoding("a header"):
             layout = header()
             colour |= layout.colour
+            drops_channels |= layout.drops_channels
             depth = max(depth, _DEPTHS.index(layout.dtype) if layout.dtype in _DEPTHS else 0)
+    if drops_channels:
+        _log.warning("%s: only grey or RGB is read, so its other channels are dropped", name)
     return Layout(_DEPTHS[depth], colour)
 
 
@@ -176,7 +187,21 @@ class PictureFiles(_Stills):
     def __init__(self, name: str, paths: Sequence[Path], fps: float) -> None:
         super().__init__(name, fps, len(paths), began=picture_file.date_taken(paths[0]))
         self.paths = paths
-        self.layout = _widest(partial(_file_layout, path) for path in paths)
+        self.layout = _widest(name, (partial(_file_layout, path) for path in paths))
+        if self.began and paths[1:] and (last := picture_file.date_taken(paths[-1])):
+            self._check_rate((last - self.began).total_seconds())
+
+    def _check_rate(self, taken: float) -> None:
+        """Pictures are dated by the frame rate, so warn if they were taken over another time."""
+        steps = self.count - 1
+        if math.isclose(steps / self.fps, taken, rel_tol=_DATE_SHARE, abs_tol=_DATE_SECONDS):
+            return
+        cure = f"give --fps {steps / taken:g}" if taken > 0 else "check their order and dates"
+        _log.warning(
+            "%s: the last picture is dated %.0f s after the first, but timed %g s after it, "
+            "so times and dates will be wrong; %s",
+            *(self.name, taken, steps / self.fps, cure),
+        )
 
     def read(self, number: int) -> Decoded:
         return _read_file(self.paths[number])
@@ -194,8 +219,8 @@ class TiffPages(_Stills):
             def header(offset: int) -> Layout:
                 return page_layout(tiff_index.page_at(tiff, offset))
 
-            if not index.is_block:
-                self.layout = _widest(partial(header, at) for at, *_ in index.frames if at)
+            pages = [(tiff.pages.first.offset,)] if index.is_block else index.frames
+            self.layout = _widest(path, (partial(header, at) for at, *_ in pages if at))
         self.whole = index.whole
 
     def is_lost(self, number: int) -> bool:
@@ -257,20 +282,31 @@ def _array_header(path: Path) -> tuple[tuple[int, ...], bool, np.dtype, int]:
         return *read_header(file), file.tell()
 
 
+def _is_colour_picture(shape: tuple[int, ...]) -> bool:
+    return shape[2:] in ((3,), (4,))
+
+
 def _are_frames(shape: tuple[int, ...], dtype: np.dtype) -> bool:
     is_video = len(shape) == 3 or (len(shape) == 4 and shape[3] <= 4)
-    return is_video and 0 not in shape and dtype.kind in "buif"
+    return is_video and not _is_colour_picture(shape) and 0 not in shape and dtype.kind in "buif"
 
 
 class ArrayFile(_Stills):
     def __init__(self, path: Path, fps: float) -> None:
         shape, by_columns, dtype, offset = _array_header(path)
+        if _is_colour_picture(shape):
+            raise JaxbgError(
+                f"{path}: shape {shape} looks like one colour picture; save array[None] for "
+                f"that, or array[..., None] for grey frames {shape[2]} pixels wide"
+            )
         if not _are_frames(shape, dtype):
             raise JaxbgError(
                 f"{path}: expected numbers of shape (frames, height, width) or "
                 f"(frames, height, width, 3), not {dtype} of shape {shape}"
             )
         check_size(path, (shape[2], shape[1]))
+        if shape[3:] in ((2,), (4,)):
+            _log.warning("%s: the last of its %d channels is dropped, as if alpha", path, shape[3])
         stored = (path.stat().st_size - offset) // (math.prod(shape[1:]) * dtype.itemsize)
         self.whole = stored >= shape[0]
         if not self.whole and not by_columns:

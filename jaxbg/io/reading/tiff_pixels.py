@@ -5,7 +5,7 @@ import struct
 
 import imagecodecs
 import numpy as np
-from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffPage
 
 from jaxbg.io.images import check_size, grey_or_rgb, upright, white
 from jaxbg.io.reading.decoded import Decoded, Layout, stretched
@@ -28,8 +28,18 @@ def read_page(page: TiffPage, name: object, at: int | None = None, raw: bool = F
 def page_layout(page: TiffPage) -> Layout:
     _check_directory(page)
     if _has_palette(page) or _needs_libtiff(page):
-        return Layout(np.dtype(np.uint8), True)
-    return Layout(grey_or_rgb(np.zeros((1, 1), page.dtype)).dtype, page.samplesperpixel >= 3)
+        return Layout(np.dtype(np.uint8), True, _drops_channels(page))
+    dtype = grey_or_rgb(np.zeros((1, 1), page.dtype)).dtype
+    return Layout(dtype, page.samplesperpixel >= 3, _drops_channels(page))
+
+
+def _drops_channels(page: TiffPage) -> bool:
+    """Whether it has samples besides grey, RGB or CMYK that it does not call alpha."""
+    used = 1 if page.samplesperpixel < 3 or _has_palette(page) else 3
+    if page.photometric == PHOTOMETRIC.SEPARATED and page.samplesperpixel >= 4:
+        used = 4
+    alpha = sum(kind != EXTRASAMPLE.UNSPECIFIED for kind in page.extrasamples)
+    return page.samplesperpixel > used + alpha
 
 
 def _check_directory(page: TiffPage) -> None:

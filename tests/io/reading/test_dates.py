@@ -84,3 +84,16 @@ def test_a_stated_start_overrides_metadata(tmp_path):
     # The clocks go back within this recording, which must still last as long as it does.
     autumn = datetime(2024, 10, 27, 2, 59, 59, tzinfo=ZoneInfo("Europe/Berlin"))
     assert dates(files, started_at=autumn)[1] == "2024-10-27T03:00:01+02:00"
+
+
+@pytest.mark.parametrize(
+    ("last", "fps", "said"),
+    [("14", None, "--fps 0.000277778"), ("14", 0.000277778, ""), ("10", None, "order")],
+)
+def test_pictures_whose_dates_belie_the_rate_are_reported(last, fps, said, tmp_path, caplog):
+    for number, hour in enumerate(["12", "13", last]):
+        exif = Image.Exif()
+        exif[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: f"2023:12:24 {hour}:00:00"}
+        Image.new("L", (8, 8)).save(tmp_path / f"{number}.jpg", exif=exif)
+    dates(tmp_path, fps=fps)
+    assert said in caplog.text if said else not caplog.text

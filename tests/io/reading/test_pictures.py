@@ -205,3 +205,38 @@ def test_a_cut_stack_with_one_directory_gives_what_it_holds(tmp_path):
     with pytest.raises(JaxbgError, match="cut short at frame 14"):
         kept.extend(read_frames(cut(tmp_path / "a.tif", 0.5)))
     np.testing.assert_array_equal(kept, GREY[:14])
+
+
+@pytest.mark.parametrize(
+    ("photometric", "samples", "extras", "warnings"),
+    [
+        ("minisblack", 2, ["unspecified"], 1),
+        ("minisblack", 2, ["unassalpha"], 0),
+        ("rgb", 4, ["unspecified"], 1),
+        ("rgb", 4, ["assocalpha"], 0),
+        ("rgb", 5, ["unassalpha", "unspecified"], 1),
+        ("separated", 4, [], 0),
+    ],
+)
+def test_a_tiffs_dropped_channels_are_named_once_unless_they_are_alpha(
+    photometric, samples, extras, warnings, tmp_path, caplog
+):
+    how = {"photometric": photometric, "extrasamples": extras, "planarconfig": "contig"}
+    for name, count in [("1.tif", 1), ("2.tif", 1), ("stack.tif", 3)]:
+        tifffile.imwrite(tmp_path / name, np.zeros((count, 8, 9, samples), np.uint8), **how)
+    assert len(read(tmp_path)) == 5
+    read_picture(tmp_path / "1.tif")
+    assert caplog.text.count("channels are dropped") == 3 * warnings
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_an_arrays_dropped_channels_are_named(channels, tmp_path, caplog):
+    np.save(tmp_path / "a.npy", np.zeros((2, 8, 9, channels), np.uint8))
+    assert len(read(tmp_path / "a.npy")) == 2
+    assert (f"last of its {channels} channels" in caplog.text) == (channels in (2, 4))
+
+
+def test_one_colour_picture_is_not_taken_for_narrow_frames(tmp_path):
+    np.save(tmp_path / "a.npy", COLOUR[0])
+    with pytest.raises(JaxbgError, match="one colour picture"):
+        read(tmp_path / "a.npy")

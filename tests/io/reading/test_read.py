@@ -7,8 +7,9 @@ import pytest
 import tifffile
 from PIL import Image
 
+from jaxbg import presets
 from jaxbg._base.errors import JaxbgError
-from jaxbg.io import Recording, read_frames
+from jaxbg.io import Recording, Watch, read_frames
 from jaxbg.io.reading.inputs import find_inputs
 from tests.io.footage import crossing, cut, write_pictures, write_video
 
@@ -277,3 +278,11 @@ def test_real_files(data):
     phone = list(read_frames(data / "videos" / "phone_rotated.mov"))
     assert (len(phone), phone[0].shape) == (66, (568, 320, 3))
     assert len(read(data / "videos" / "brightness_change.avi", scale=0.1)) == 59
+
+
+def test_a_deep_input_keeps_its_depth_and_gets_a_model_of_its_own(tmp_path, monkeypatch):
+    deep = ODD[:2, ..., 0].astype(np.uint16) * 16
+    inputs = [as_array(tmp_path / "a.npy", ODD[:1]), as_array(tmp_path / "b.npy", deep)]
+    np.testing.assert_array_equal(list(read_frames(inputs))[-1][..., 0], deep[-1], strict=True)
+    monkeypatch.setattr(Watch, "_masks_of_one_size", lambda _, first, *__: [first.pixels.dtype])
+    assert list(Watch(presets.constant_intensity(), Recording(inputs))) == [np.uint8, np.uint16]
