@@ -116,7 +116,11 @@ class VideoWriter:
     def write(self, frame: np.ndarray, time: float | None = None) -> None:
         """Add a frame, to be shown `time` seconds in, or else at the steady rate."""
         picture = to_rgb8(frame)
-        if not (self._muxer and self._muxer.is_open):
+        if self._muxer and not self._muxer.is_open:  # To open it again would empty it.
+            raise JaxbgError(
+                f"{self.path}: takes no more frames, as it was closed or a write failed"
+            )
+        if not self._muxer:
             muxer = Muxer(self.path)
             self._muxer, self._encoder = muxer, Encoder(muxer, self.fps, size_of(picture))
         self._encoder.write(picture, self._count / self.fps if time is None else time)

@@ -104,3 +104,12 @@ def test_a_full_disk_is_reported_however_short_the_video(suffix, length, tmp_pat
         for frame in crossing(length):
             video.write(frame)
     assert capfd.readouterr().err == ""
+
+
+def test_a_closed_video_is_not_started_anew(tmp_path):
+    with VideoWriter(tmp_path / "a.mkv") as video:
+        video.write(crossing(1)[0])
+    written = video.path.read_bytes()
+    with pytest.raises(JaxbgError, match="closed"):
+        video.write(crossing(1)[0])
+    assert video.path.read_bytes() == written
