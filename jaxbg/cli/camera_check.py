@@ -81,5 +81,4 @@ def _has_changed(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def _is_explained(first: np.ndarray, second: np.ndarray) -> bool:
-
     return not np.array_equal(match_frames(first, second, _EXPLAINED).matrix, np.eye(3))

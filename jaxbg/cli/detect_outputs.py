@@ -1,8 +1,9 @@
-"""Everything that `jaxbg detect` writes. No file is touched until there is a result for it."""
+"""Everything that `jaxbg detect` writes. Only the report's page is written before any result."""
 
 import argparse
 import contextlib
 import logging
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,9 +14,10 @@ import numpy as np
 from jaxbg._base.errors import JaxbgError
 from jaxbg.cli.detect_events import EventOutputs
 from jaxbg.cli.detect_names import recording_paths
-from jaxbg.cli.detect_resume import adds_to_outputs, free_name, last_number
+from jaxbg.cli.detect_resume import adds_to_outputs, free_name, last_number, used_names
 from jaxbg.cli.locks import claiming
 from jaxbg.cli.options import refuse_existing
+from jaxbg.io.events.clips import short_name
 from jaxbg.io.images import resize
 from jaxbg.io.reading.inputs import Input
 from jaxbg.io.reading.recording import Frame, Recording
@@ -42,15 +44,35 @@ def claiming_outputs(args: argparse.Namespace) -> Iterator[None]:
         yield
 
 
+def _earlier_overlays(output: Path, inputs: Sequence[Input]) -> list[Path]:
+    """The videos with a name that `recording_paths` or `free_name` makes of `output`."""
+    names = "|".join(re.escape(short_name(item.name)) for item in inputs)
+    pattern = rf"{re.escape(output.stem)}_(\d+_)?({names})(_\d+)?{re.escape(output.suffix)}"
+    files = (Path(item.address).name for item in inputs)
+    return used_names(output) + [
+        output.with_name(name) for name in filter(re.compile(pattern).fullmatch, files)
+    ]
+
+
 def without_outputs(args: argparse.Namespace, inputs: Sequence[Input]) -> list[Input]:
-    """An earlier run's masks and clips are no footage, though they lie below an input folder."""
+    """An earlier run's outputs are no footage, though they lie below an input folder."""
     typed = {Path(name).resolve() for name in args.inputs}
-    for folder in filter(None, [args.output, args.clips, args.report]):
-        real = folder.resolve()
-        if real.is_dir() and typed.intersection(real.parents) and real not in typed:
-            kept = [x for x in inputs if not Path(x.address).resolve().is_relative_to(real)]
-            if len(kept) < len(inputs):
-                _log.warning("%s: passed over, because it holds this command's output", folder)
+    earlier = _earlier_overlays(args.output, inputs) if _is_video(args) else [args.output]
+    earlier += [args.clips, *(used_names(args.report) if args.report else ())]
+    places = {item: Path(item.address).resolve() for item in inputs}
+    for path in filter(None, earlier):
+        real = path.resolve()
+        if real.exists() and typed.intersection(real.parents) and real not in typed:
+            kept = [item for item in inputs if not places[item].is_relative_to(real)]
+            if len(kept) == len(inputs):
+                continue
+            # Only its name says that it is an overlay, which is too little to replace it on.
+            if real.is_file() and args.overwrite and not adds_to_outputs(args):
+                raise JaxbgError(
+                    f"{path} is in an input folder and may be footage; "
+                    "remove it, or choose another name for the overlay"
+                )
+            _log.warning("%s: passed over, because it holds this command's output", path)
             inputs = kept
     if not inputs:
         raise JaxbgError(f"{args.inputs[0]}: holds nothing but this command's output")

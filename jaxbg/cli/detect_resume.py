@@ -3,18 +3,30 @@
 import argparse
 import itertools
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from jaxbg.cli.locks import is_taken
 
 
+def _names(path: Path) -> Iterator[Path]:
+    yield path
+    for n in itertools.count(2):
+        yield (
+            path.with_name(f"{path.name}_{n}")
+            if path.is_dir()
+            else path.with_stem(f"{path.stem}_{n}")
+        )
+
+
 def free_name(path: Path) -> Path:
     """`path`, or else `NAME_2`, `NAME_3` and so on, for what cannot be appended to."""
-    numbered = (
-        path.with_name(f"{path.name}_{n}") if path.is_dir() else path.with_stem(f"{path.stem}_{n}")
-        for n in itertools.count(2)
-    )
-    return next(each for each in itertools.chain([path], numbered) if not is_taken(each))
+    return next(itertools.filterfalse(is_taken, _names(path)))
+
+
+def used_names(path: Path) -> list[Path]:
+    """The names that `free_name` gave to earlier runs."""
+    return list(itertools.takewhile(is_taken, _names(path)))
 
 
 def adds_to_outputs(args: argparse.Namespace) -> bool:

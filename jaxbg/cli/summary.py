@@ -10,11 +10,9 @@ from jaxbg._base.errors import JaxbgError
 from jaxbg.io.events.finder import EventFinder
 from jaxbg.io.reading.inputs import Input
 from jaxbg.io.reading.recording import Frame, Timestamp
+from jaxbg.io.report.coverage import Coverage
 
 _log = logging.getLogger(__name__)
-
-_OUTAGE_SECONDS = 10.0
-"""A camera that sends nothing for longer than this was not being watched."""
 
 
 class Summary:
@@ -25,8 +23,7 @@ class Summary:
         self.errors: list[str] = []
         self._input_count = len(inputs)
         self._failed: set[Input] = set()
-        self._files = 0
-        self._video_seconds = 0.0
+        self._coverage = Coverage()
         self._foreground = 0.0
         self._previous: Timestamp | None = None
         self._lengths: list[int] = []
@@ -41,13 +38,8 @@ class Summary:
         self._began = time.perf_counter()
 
     def add(self, frame: Frame, mask: np.ndarray) -> None:
-        at, previous = frame.at, self._previous
-        if previous and previous.source is at.source:
-            self._video_seconds += _seconds_seen(previous, at)
-        else:
-            self._files += 1
-            self._video_seconds += 1 / at.source.fps
-        self._previous = at
+        self._coverage.include(frame.at)
+        self._previous = frame.at
         self.frames += 1
         self._foreground += np.count_nonzero(mask) / mask.size
 
@@ -82,10 +74,11 @@ class Summary:
         self._is_complete, self._ended = is_complete, time.perf_counter()
 
     def lines(self, finder: EventFinder) -> list[str]:
-        minutes, seconds = divmod(round(self._video_seconds), 60)
+        files, video_seconds = len(self._coverage.files), self._coverage.seconds
+        minutes, seconds = divmod(round(video_seconds), 60)
         lines = [
             self._speed(finder.count) if self.frames else "no frames were read, so none was judged",
-            f"{_counted(self._files, 'file')}, {self._video_seconds / 3600:.2f} hours of video "
+            f"{_counted(files, 'file')}, {video_seconds / 3600:.2f} hours of video "
             f"({minutes // 60}:{minutes % 60:02d}:{seconds:02d}), "
             f"{_counted(finder.count, 'event')}",
         ]
@@ -93,7 +86,7 @@ class Summary:
         if self._failed:
             lines.append(f"failed, wholly or in part: {len(self._failed)} of {given}")
         if not self._is_complete and not (self._previous and self._previous.source.live):
-            lines.append(f"stopped early, after reading from {self._files} of {given}")
+            lines.append(f"stopped early, after reading from {files} of {given}")
         if self._moving_cameras:
             recordings = _counted(self._moving_cameras, "recording")
             lines.append(f"the camera moved in {recordings}: use --model moving")
@@ -120,13 +113,6 @@ class Summary:
             line += f"; this model finds nothing in its first {self._blind_frames} frames"
             line += " of each file" * (len(self._lengths) > 1)
         return line
-
-
-def _seconds_seen(previous: Timestamp, at: Timestamp) -> float:
-    """The time between two frames of a source, less any that was lost to damage or an outage."""
-    interval = at.time - previous.time
-    is_gap = interval > _OUTAGE_SECONDS if at.source.live else at.number > previous.number + 1
-    return 1 / at.source.fps if is_gap else interval
 
 
 def _counted(count: int, noun: str) -> str:

@@ -22,6 +22,7 @@ class File:
     began: datetime | None
     stretches: list[list[float]] = field(default_factory=list)
     """The start and end of each unbroken run of frames, in seconds within the file."""
+    last_number: int = -1
 
     @property
     def end(self) -> float:
@@ -41,7 +42,10 @@ class Coverage:
 
     def include(self, at: Timestamp) -> None:
         file, interval = self._file_of(at.source), 1 / at.source.fps
-        if at.time - file.end > max(_HOLE_SECONDS, _HOLE_FRAMES * interval):
+        # A camera's frames may be dropped to keep up, but a file's are missing only by damage.
+        follows_damage = not at.source.live and at.number > file.last_number + 1
+        file.last_number = at.number
+        if follows_damage or at.time - file.end > max(_HOLE_SECONDS, _HOLE_FRAMES * interval):
             file.stretches.append([at.time, at.time + interval])
         else:
             file.stretches[-1][1] = max(file.end, at.time + interval)

@@ -26,8 +26,9 @@ def frame(source, time, pixels=SCENE):
 
 def watch(report, source, start, end, pixels=SCENE):
     """Cover a stretch with few frames, but enough that it has no hole."""
-    for time in [*np.arange(start, end, 10).tolist(), end - 1 / source.fps]:
-        report.watched(frame(source, time, pixels))
+    for number, time in enumerate([*np.arange(start, end, 10).tolist(), end - 1 / source.fps]):
+        made = frame(source, time, pixels)
+        report.watched(made._replace(at=made.at._replace(number=number)))
 
 
 def span(source, start, length=2.0, number=1, area=120, zones=(), pixels=SCENE, box=None):
