@@ -12,9 +12,10 @@ import numpy as np
 from jax import Array, lax
 
 from jaxbg import losses
-from jaxbg._base import memory
+from jaxbg._base import homography, memory
 from jaxbg._base.prefetch import prefetch
 from jaxbg._base.xla import compiled
+from jaxbg._driver.camera import view
 from jaxbg._driver.detector import Detector, State, at_working_size
 from jaxbg._driver.stages import at_frame_size, decide, judge, observe, prepare, report
 from jaxbg._driver.stepping import init
@@ -34,6 +35,7 @@ class Snapshot(NamedTuple):
     """What one frame's decision was made from: the state without its model, and the score.
 
     `excess` is the score less the threshold's level. `picture` is kept if the clean-up reads it.
+    With `moving`, `score` and `picture` are on the canvas, and `excess` is on the frame.
     """
 
     state: State
@@ -45,7 +47,7 @@ class Snapshot(NamedTuple):
 class Cache(NamedTuple):
     """The snapshots and the truth of some labelled frames.
 
-    `slopes` holds, by path, how much each `excess` grows for a unit step along a setting.
+    `slopes` holds, by path, how far each `score` gains on its level for a unit step of a setting.
     `loss_arguments` holds what else the loss takes, by keyword and then by frame.
     """
 
@@ -125,7 +127,11 @@ class Player:
         excess = self._room_for(self._blank.excess)
         for index, _, snapshot, _ in self._run(nudge.detector, self._cached[-1], {}):
             self._keep(excess, index, snapshot.excess)
-        return _secant(excess, cache.snapshots.excess, nudge.step)
+        slope = _secant(excess, cache.snapshots.excess, nudge.step)
+        if not nudge.detector.moving:
+            return slope
+        # Each run has a canvas of its own, so they are compared on the frame.
+        return _on_canvas(slope, cache.snapshots.state.view.poses[-1 - nudge.detector.delay])
 
     def flat_slope(self) -> Array:
         return jnp.asarray(self._room_for(self._blank.excess, _SLOPE))
@@ -180,6 +186,12 @@ def _secant(there: Any, here: Array, step: float) -> Array:
     return jnp.clip((there - here) / step, -limit, limit).astype(_SLOPE)
 
 
+@compiled
+@jax.vmap
+def _on_canvas(slope: Array, pose: Array) -> Array:
+    return homography.pulled(jnp.float32(slope), homography.inverse(pose)).astype(_SLOPE)
+
+
 @functools.partial(compiled, donate_argnums=1)
 def _advance(
     detector: Detector, state: State, frame: Any, learn: Any
@@ -189,10 +201,15 @@ def _advance(
     light = state._replace(model=(), admission=(), history=())
     if detector.moving:
         light = light._replace(view=state.view._replace(keyframes=(), overlays=()))
-    picture = observe(detector, state, frame).picture if detector.cleanup.reads_picture else None
+    seen = observe(detector, state, frame)
+    picture = seen.picture if detector.cleanup.reads_picture else None
     state, draft = judge(detector, state, frame, jnp.asarray(learn))
+    score, excess = draft.found.score, draft.found.score - level
+    if detector.moving:
+        # The draft has left the canvas, where the decision is made.
+        score, excess = seen.score, view.in_frame(light.view, seen.score - level, detector.delay)
     mask = report(detector, state, draft, frame).mask
-    return state, mask, Snapshot(light, draft.found.score, draft.found.score - level, picture)
+    return state, mask, Snapshot(light, score, excess, picture)
 
 
 @compiled

@@ -100,8 +100,8 @@ def weight_fields(detector: Detector) -> list[str]:
 
 
 def _adaptable(detector: Detector) -> list[str]:
-    """The weights that `tune` can train. It needs the clues that only `Learned` gathers."""
-    return [NETWORK] if isinstance(detector.cleanup, Learned) else []
+    """The weights that `tune` can train. It needs `Learned`'s clues, on the truth's own pixels."""
+    return [NETWORK] if isinstance(detector.cleanup, Learned) and not detector.moving else []
 
 
 def expand(detector: Detector, names: str | Iterable[str], weights: bool = False) -> list[str]:
@@ -114,6 +114,11 @@ def expand(detector: Detector, names: str | Iterable[str], weights: bool = False
     chosen = []
     for name in [names] if isinstance(names, str) else names:
         matches = [path for path in known if f"{path}.".startswith(f"{name}.")]
+        if not matches and name == NETWORK and isinstance(detector.cleanup, Learned):
+            raise JaxbgError(
+                f"'{name}' cannot be tuned for a `moving` detector, whose clues lie on its canvas "
+                "and not on the labelled frames: tune it with moving=False on a still view"
+            )
         if not matches and name in weight_fields(detector):
             raise JaxbgError(f"'{name}' holds weights: train them in an optax loop of your own")
         if not matches and name in parts.settings(detector):
