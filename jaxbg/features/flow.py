@@ -2,11 +2,10 @@
 
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxbg._base import filters, frames
+from jaxbg._base import filters, frames, homography, ranges
 from jaxbg._base.exporting import exportable
 from jaxbg._base.parts import Part, Setting, setting, static
 from jaxbg._base.xla import compiled, materialised
@@ -117,11 +116,19 @@ def _inverse(xx: Array, xy: Array, yy: Array) -> tuple[Array, Array, Array]:
 
 def _inside(flow: FlowPlanes) -> Array:
     """Whether each pixel lands within the frame, where it can be compared."""
-    height, width = flow.u.shape
     y = lax.broadcasted_iota(jnp.float32, flow.u.shape, 0) + flow.v
     x = lax.broadcasted_iota(jnp.float32, flow.u.shape, 1) + flow.u
-    depth = jnp.minimum(jnp.minimum(x + 1, width - x), jnp.minimum(y + 1, height - y))
-    return jnp.clip(depth, 0, 1)
+    return jnp.clip(homography.depth_within(x, y, flow.u.shape) + 1, 0, 1)
+
+
+def levels_alike(*pair: Array) -> list[Array]:
+    """The levels of two frames, in the one range that a detector would find for them."""
+    if all(ranges.is_followed(frame, ()) for frame in pair):
+        known = ranges.Range.start(True)
+        for frame in pair:
+            known = ranges.followed(known, ranges.probes(frame))[0]
+        pair = tuple(ranges.standard(frame, (), known.levels) for frame in pair)
+    return [frames.to_levels(frame) for frame in pair]
 
 
 def optical_flow(first: Any, second: Any, settings: BayesianFlow | None = None) -> OpticalFlow:
@@ -140,7 +147,7 @@ def optical_flow(first: Any, second: Any, settings: BayesianFlow | None = None) 
 
 @compiled
 def _optical_flow(settings: BayesianFlow, first: Array, second: Array) -> OpticalFlow:
-    planes = jax.tree.map(lambda f: frames.brightness(frames.to_levels(f)), (first, second))
+    planes = map(frames.brightness, levels_alike(first, second))
     u, v, uu, uv, vv = settings.estimate(*map(jnp.nan_to_num, planes))
     covariance = jnp.stack([uu, uv, uv, vv], -1).reshape(*u.shape, 2, 2)
     return OpticalFlow(jnp.stack([u, v], -1), covariance)

@@ -14,6 +14,7 @@ from jaxbg._base.xla import compiled, materialised
 from jaxbg.features import cell_flow
 from jaxbg.features.appearance import PEDESTAL
 from jaxbg.features.cell_flow import Scale
+from jaxbg.features.flow import levels_alike
 
 # The steps of zoom and roll in the search, as the px by which they move the picture's side.
 _TURN = 1.3
@@ -158,7 +159,7 @@ def camera_motion(first: Any, second: Any) -> Array:
 @compiled
 def match_frames(first: Any, second: Any, reluctance: float) -> Match:
     """`register`, for two frames with nothing known of the motion between them."""
-    planes = [frames.brightness(missing.filled(frames.to_levels(x))) for x in (first, second)]
+    planes = [frames.brightness(missing.filled(x)) for x in levels_alike(first, second)]
     rest, effort = (
         jnp.asarray(homography.IDENTITY),
         Effort(64, reach=0.08, turns=2, warps=3, enough=1),

@@ -1,7 +1,7 @@
 """Short videos with truth to train on: random scenes, alone or laid over part of a real clip."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -10,12 +10,13 @@ import numpy as np
 from PIL import Image, ImageFilter
 from scipy import ndimage
 
+from jaxbg._base import ranges
 from jaxbg._base.errors import JaxbgError
 from jaxbg.evaluation.datasets import Clip
 from jaxbg.evaluation.labels import FOREGROUND, OUTSIDE
 from jaxbg.evaluation.scenes.chance import films, textures
 from jaxbg.evaluation.scenes.chance.stage import Shot, Stage
-from jaxbg.io.images import resize, resize_labels, size_of, to_rgb8
+from jaxbg.io.images import map_levels, resize, resize_labels, size_of, to_rgb8
 
 SIZE = 128, 160
 # Every length is a multiple of this.
@@ -40,7 +41,7 @@ class Source:
         width, height = size_of(next(iter(clip.frames())))
         shrinking = factor((height, width))
         self.size = size = width // shrinking, height // shrinking
-        self.frames = [resize(to_rgb8(frame), size) for frame in clip.frames()]
+        self.frames = [resize(to_rgb8(frame), size) for frame in _stretched(clip.frames())]
         self.labels = {index: resize_labels(truth, size) for index, truth in clip.truth.items()}
         self.labelled = sorted(self.labels)
         self.showing = [i for i in self.labelled if (self.labels[i] == FOREGROUND).any()]
@@ -90,6 +91,17 @@ class Source:
 
     def _anywhere(self, stage: Stage) -> tuple[float, float]:
         return stage.between(0, self.size[1]), stage.between(0, self.size[0])
+
+
+def _stretched(frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """As a detector would see them, since 8 bits would flatten a narrow 16-bit range."""
+    known = ranges.Range.start(True)
+    for frame in frames:
+        if ranges.is_followed(frame, ()):
+            known = ranges.followed(known, ranges.probes(frame))[0]
+            yield map_levels(frame, tuple(known.levels.tolist()))
+        else:
+            yield frame
 
 
 def episode(seed: tuple[int, ...], source: Source | None = None) -> Episode:

@@ -49,3 +49,13 @@ def test_sampling_is_scipys(shape):
     for order, function in enumerate((filters.nearest, filters.sample)):
         expected = [ndimage.map_coordinates(p, [y, x], order=order, mode="nearest") for p in image]
         np.testing.assert_allclose(function(image, x, y), expected, atol=1e-6)
+
+
+@pytest.mark.slow
+def test_narrow_16_bit_frames_are_stretched():
+    random = np.random.default_rng(1)
+    *pair, truth = moved_pair(texture(random), texture(random), random)
+    assert corner_error(jaxbg.camera_motion(*(7200 + np.uint16(pair))), truth) < 0.3
+    scene = 7200 + np.uint16(texture(random))
+    flow = jaxbg.optical_flow(scene[:20, 1:33], scene[:20, :32]).mean
+    assert np.median(flow[..., 0]) == pytest.approx(1, abs=0.1)

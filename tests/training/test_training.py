@@ -76,3 +76,9 @@ def test_mistakes_are_found_before_any_training(tmp_path, monkeypatch, capsys, a
     assert main(["train", *arguments]) == 1
     assert message in capsys.readouterr().err
     assert Path("taken.npz").read_text() == "mine"
+
+
+def test_a_narrow_16_bit_clip_is_stretched_as_a_detector_would():
+    frames = np.tile(np.linspace(7200, 8400, 32).astype(np.uint16), (3, 24, 1))
+    source = episodes.Source(datasets.from_arrays(frames, frames > 8000), lambda shape: 1)
+    assert all(np.ptp(frame) > 180 for frame in source.frames)
