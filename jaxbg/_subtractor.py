@@ -80,5 +80,7 @@ def _as_rgb(image: Any) -> Any:
 @functools.partial(compiled, donate_argnums=1)
 def _apply(detector: Detector, state: State, image: Array, learn: Any) -> tuple[State, Array]:
     frame = _as_rgb(image)
-    state, draft = advance(detector, state, frame, learn | ~is_ready(detector, state))
+    # A moving detector is also not ready while its view is lost, which must not end a freeze.
+    is_warm = is_ready(detector.replace(moving=False), state)
+    state, draft = advance(detector, state, frame, learn | ~is_warm)
     return state, 255 * report(detector, state, draft, frame).mask.astype(jnp.uint8)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import jaxbg
+from tests.presets.test_moving import filmed
 from tests.small import video
 
 pytestmark = pytest.mark.usefixtures("quick_compilation")
@@ -46,3 +47,15 @@ def test_a_bad_frame_is_named_and_loses_nothing():
         with pytest.raises(jaxbg.JaxbgError, match=message):
             subtractor.apply(frame)
     assert subtractor.apply(BGR[25]).any()
+
+
+@pytest.mark.slow
+def test_a_frozen_moving_detector_outlasts_a_lost_view():
+    subtractor = jaxbg.BackgroundSubtractor(SIMPLE.replace(moving=True))
+    for frame in filmed([0] * 15):
+        subtractor.apply(frame)
+    background = subtractor.getBackgroundImage()
+    for frame in [*filmed([0] * 5, seed=1), *filmed([0] * 3, {2: 40})]:
+        mask = subtractor.apply(frame, learningRate=0)
+    assert np.abs(np.float32(subtractor.getBackgroundImage()) - background).mean() < 1
+    assert mask[52:72, 42:54].all() and mask.mean() < 10
