@@ -1,6 +1,7 @@
 """What every background model provides."""
 
 import abc
+import inspect
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -60,8 +61,16 @@ class Model[StateT = Any, MeasurementT = Any](Part, abc.ABC):
         self, method: Callable[Arguments, Result]
     ) -> Callable[Arguments, Result]:
         """One of this model's methods as a function of planes: `m.over_image(m.init)(planes)`."""
-        function = cast(Any, method).__func__
-        return lambda *arguments, **_: self._apply(function, *arguments)
+        function, bind = cast(Any, method).__func__, inspect.signature(method).bind
+
+        def over_planes(*arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
+            # Only positional arguments can be mapped over the pixels.
+            bound = bind(*arguments, **named)
+            if bound.kwargs:
+                raise TypeError(f"over_image can pass {', '.join(bound.kwargs)} only by position")
+            return self._apply(function, *bound.args)
+
+        return over_planes
 
     def _apply[Result](self, function: Callable[..., Result], *planes: Any) -> Result:
         # The model is an argument too, because its settings may be maps.

@@ -1,3 +1,4 @@
+import chex
 import jax
 import numpy as np
 import pytest
@@ -71,3 +72,11 @@ def test_variable_bandwidths_follow_their_rules(rule, count):
         queries, data, np.hypot(0.7 * widths, 1)[..., None], SATURATES_AT
     )
     np.testing.assert_allclose(scores(model, online(model, data), queries), expected, rtol=1e-4)
+
+
+def test_over_image_takes_keywords_and_refuses_unknown_ones():
+    model, planes = Elgammal(samples=2), (np.ones((2, 3), np.float32),)
+    init = model.over_image(model.init)
+    chex.assert_trees_all_equal(init(measurement=planes), init(planes))
+    with pytest.raises(TypeError, match="colour"):
+        init(planes, colour=True)
