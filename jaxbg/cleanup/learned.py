@@ -24,6 +24,8 @@ _ODDS = 8.0
 _SUREST = 0.5
 # So steep that the limit touches only what is near it.
 _STEEPNESS = 8.0
+# Scores are read as multiples of the level, which may be set to 0.
+_LEAST_LEVEL = 1e-6
 
 
 def shipped() -> unet.Network:
@@ -48,6 +50,7 @@ class Learned(Cleanup[LearnedState]):
 
     Whatever its weights, it marks only cells that have changed, and holes between them. A cell
     has changed if a score in it, lightly blurred, is above `least` times the threshold's level.
+    It takes the margin to be the score less the level, so the threshold must not be `relative`.
     """
 
     prior: Cleanup = dataclasses.field(default_factory=TwoScale)
@@ -82,8 +85,9 @@ class Learned(Cleanup[LearnedState]):
         """The new state, what the network reads, and the margin of `prior`."""
         assert evidence.picture is not None
         prior, opinion = self.prior.judge(state.prior, evidence)
+        level = jnp.maximum(evidence.level, _LEAST_LEVEL)
         recent, planes = clues.gathered(
-            state.scenery, state.recent, evidence.picture, evidence.margin, evidence.level, opinion
+            state.scenery, state.recent, evidence.picture, evidence.margin, level, opinion
         )
         return LearnedState(prior, state.scenery, recent), planes, opinion
 
@@ -95,7 +99,8 @@ class Learned(Cleanup[LearnedState]):
 
     def change(self, evidence: Evidence) -> Array:
         """A plane that is positive at the pixels that have changed."""
-        return filters.blur(evidence.margin / evidence.level + 1, 1) - self.least
+        score = evidence.margin + evidence.level
+        return filters.blur(score / jnp.maximum(evidence.level, _LEAST_LEVEL), 1) - self.least
 
     def update(self, state: LearnedState, picture: Array, admitted: Array) -> LearnedState:
         return state._replace(

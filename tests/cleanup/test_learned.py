@@ -97,3 +97,13 @@ def test_the_background_follows_exposure_behind_an_object_and_learns_only_what_i
     np.testing.assert_allclose(np.exp(scenery.level) - 12, 1.1 * empty.mean(0), rtol=0.01)
     frozen = learnt(scenery, empty, np.zeros_like(admitted))
     chex.assert_trees_all_equal(frozen, scenery)
+
+
+def test_a_level_of_zero_gives_finite_clues_and_counts_any_score_as_change():
+    score, cleanup = np.zeros((16, 16), np.float32), Learned()
+    score[:4] = 5
+    given = Evidence(score, np.float32(0), np.full((3, 16, 16), 100, np.float32))
+    change = jit(Learned.change)(cleanup, given)
+    assert (change[:4] > 0).all() and (change[6:] < 0).all()
+    planes = jit(lambda: cleanup.clues(cleanup.init(score.shape), given)[1])()
+    assert np.isfinite(planes).all()
