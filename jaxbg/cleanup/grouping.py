@@ -64,7 +64,11 @@ class Pooling[StateT = Any](Cleanup[StateT]):
 
 
 class Grouping(Pooling[PoolingState]):
-    """The votes, blurred over half a cell, and what `Pooling` adds. It works at one scale."""
+    """Pixels vote between -1 and 1, and their votes are blurred over half a cell of one grid.
+
+    The grid adds the votes of a wider neighbourhood, a vote against places that flicker, and a
+    vote for holes that foreground encloses.
+    """
 
     def init(self, shape: tuple[int, ...]) -> PoolingState:
         return self._calm(shape)

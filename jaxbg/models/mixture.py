@@ -119,14 +119,8 @@ class Mixture(Model[MixtureState], FitsInBatch, LearnsBackground, LearnsFlow, Le
 
     def fit(self, measurements: Any) -> MixtureState:
         """Batch EM, started from one streaming pass."""
-        return self._rounds(learn_in_order(self, measurements), measurements, self.iterations)
-
-    def em_round(self, state: MixtureState, measurements: Any) -> MixtureState:
-        """One E step and one M step over measurements with a leading time axis."""
-        return self._rounds(state, measurements, 1)
-
-    def _rounds(self, start: MixtureState, measurements: Any, count: int) -> MixtureState:
-        """The terms are the same in every round, so an M step is one product of matrices."""
+        start = learn_in_order(self, measurements)
+        # The terms are the same in every round, so an M step is one product of matrices.
         centre, offsets = centred(self.component.point(measurements))
         terms = materialised(jnp.stack(start.components[0].statistics(offsets)))
         # Taken from the stack, the points have its layout.
@@ -142,7 +136,7 @@ class Mixture(Model[MixtureState], FitsInBatch, LearnsBackground, LearnsFlow, Le
             )
             return MixtureState(state.seen, tuple(weights / len(points[0])), components)
 
-        return lax.fori_loop(0, count, improved, start)
+        return lax.fori_loop(0, self.iterations, improved, start)
 
     def background(self, state: MixtureState, measurement: Any) -> Vector:
         return require(self.component, LearnsBackground).background(state.heaviest(), measurement)
