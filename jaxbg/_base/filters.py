@@ -62,8 +62,13 @@ def _over_square(image: Array, radius: int, combine: Callable[[Array, Array], Ar
 
 def gradient(image: Array) -> tuple[Array, Array]:
     """Sobel's x and y derivatives, in levels a pixel."""
-    smooth, differ = (0.25, 0.5, 0.25), (-0.5, 0.0, 0.5)
-    return separable(image, smooth, differ), separable(image, differ, smooth)
+    height, width = image.shape[-2:]
+    widths = [(0, 0)] * (image.ndim - 2) + [(1, 1)] * 2
+    padded = materialised(jnp.pad(materialised(image), widths, mode="edge"))
+    # Six taps in one pass cost less than two passes of three.
+    near = [[padded[..., i : i + height, j : j + width] for j in range(3)] for i in range(3)]
+    across, down = [row[2] - row[0] for row in near], [near[2][j] - near[0][j] for j in range(3)]
+    return (across[0] + across[2]) / 8 + across[1] / 4, (down[0] + down[2]) / 8 + down[1] / 4
 
 
 def differences(image: Array) -> tuple[Array, Array]:

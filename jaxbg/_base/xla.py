@@ -17,6 +17,8 @@ COMPILER_OPTIONS: dict[str, Any] = {
     # One instruction for min and max, in place of three that pass NaN on.
     "xla_cpu_enable_fast_min_max": True,
 }
+# A sum over this few slots is quicker in one pass than in a loop.
+_UNROLLED = 3
 
 
 def compiled[Function: Callable[..., Any]](function: Function, **jit_arguments: Any) -> Function:
@@ -91,7 +93,14 @@ def sum_slots[Tree](term: Callable[[Any, Array], Tree], rings: Any) -> Tree:
     if not on_cpu():
         # A loop would launch a kernel for every slot.
         return jax.tree.map(lambda each: each.sum(0), jax.vmap(term)(rings, _slots(rings)))
-    shapes = jax.eval_shape(lambda: term(*jax.tree.map(lambda x: x[0], (rings, _slots(rings)))))
+
+    def row(slot: int) -> Any:
+        return jax.tree.map(lambda leaf: leaf[slot], (rings, _slots(rings)))
+
+    if (count := len(_slots(rings))) <= _UNROLLED:
+        terms = [term(*row(i)) for i in range(count)]
+        return materialised(jax.tree.map(lambda *each: functools.reduce(jnp.add, each), *terms))
+    shapes = jax.eval_shape(lambda: term(*row(0)))
     zeros = jax.tree.map(jnp.zeros_like, shapes)
     return fold_slots(lambda total, *row: jax.tree.map(jnp.add, total, term(*row)), rings, zeros)
 

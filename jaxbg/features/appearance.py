@@ -55,7 +55,7 @@ class Appearance(Features):
     def measure(self, frames: Sequence[Array]) -> dict[str, Any]:
         picture = frames[-1]
         require_grey_or_rgb(len(picture), self)
-        lifted = brightness(picture) + PEDESTAL
+        lifted = materialised(brightness(picture)) + PEDESTAL
         level, sensitivity = jnp.log(lifted), 1 / lifted
         r, g, b = picture if len(picture) == 3 else (picture[0],) * 3
         tints = (r - g) * sensitivity, (b - (r + g) / 2) * sensitivity

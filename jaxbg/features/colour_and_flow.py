@@ -44,7 +44,7 @@ class ColourAndFlow(Features):
     def measure(self, frames: Sequence[Array]) -> dict[str, Block]:
         picture, level = frames[-1], brightness(frames[-1])
         variance = self.noise**2 / len(picture)
-        x, y = filters.gradient(level)
+        x, y = materialised(filters.gradient(level))
         blocks: dict[str, Block] = {}
         if "chroma" in self.blocks:
             require_grey_or_rgb(len(picture), self)

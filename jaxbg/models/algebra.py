@@ -26,7 +26,13 @@ def power_of_two(exponent: Array) -> Array:
     whole = jnp.floor(exponent)
     x = exponent - whole
     fraction = 1 + x * (0.6930439 + x * (0.24128357 + x * (0.052239 + x * 0.01342773)))
-    return fraction * lax.bitcast_convert_type((whole.astype(jnp.int32) + 127) << 23, jnp.float32)
+    return fraction * lax.bitcast_convert_type(rounded(whole + 127) << 23, jnp.float32)
+
+
+def rounded(value: Array) -> Array:
+    """The nearest int32, for values from 0 to 2²². A cast also guards against overflow, slowly."""
+    # From 2²³ up, a float has no fraction, and its low bits count in ones.
+    return lax.bitcast_convert_type(value + 2**23, jnp.int32) & (2**23 - 1)
 
 
 def lesser(first: Array, second: Array | float) -> Array:

@@ -11,6 +11,7 @@ from jax import Array, lax
 from jaxbg._base.exporting import exportable
 from jaxbg._base.parts import static
 from jaxbg.features.blocks import Stored
+from jaxbg.models.algebra import rounded
 from jaxbg.models.window import Rings, Windowed, is_filled
 
 _FILLED_BIT = 31
@@ -36,9 +37,8 @@ def pack(blocks: Mapping[str, Any], exact: bool) -> tuple[Array, ...]:
     for name, field, word, shift in _places(blocks):
         value = getattr(blocks[name], field.name)
         if field.as_root:
-            value = jnp.sign(value) * jnp.sqrt(jnp.abs(lax.stop_gradient(value)))
-        steps = jnp.round((value - field.low) / field.step)
-        code = jnp.clip(steps, 0, 2**field.bits - 1).astype(jnp.int32)
+            value = lax.stop_gradient(jnp.copysign(jnp.sqrt(jnp.abs(value)), value))
+        code = rounded(jnp.clip((value - field.low) / field.step, 0, 2**field.bits - 1))
         words[word] = words.get(word, 0) | code << shift
     return tuple(words.values())
 
