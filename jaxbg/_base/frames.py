@@ -111,8 +111,10 @@ def to_levels(frame: Array, factor: int = 1) -> Array:
 def _plain_levels(frame: Array, factor: int) -> Array:
     channels = layout(frame.shape)[2]
     if factor == 1:
-        levels = _levels(frame).reshape(*frame.shape[:2], channels)
-        return materialised(jnp.stack([levels[..., c] for c in range(channels)]))
+        # Bytes are stored as they are, so that each reader has a quarter as much to read.
+        is_bytes = frame.dtype == jnp.uint8
+        values = (frame if is_bytes else _levels(frame)).reshape(*frame.shape[:2], channels)
+        return jnp.float32(materialised(jnp.stack([values[..., c] for c in range(channels)])))
     # Sums run along the interleaved rows, so only the small result is gathered into planes.
     rows = fill_blocks(frame, factor, [0]).reshape(-1, factor, frame.shape[1], channels)
     is_narrow = frame.dtype == jnp.uint8 and 255 * factor**2 < 2**16

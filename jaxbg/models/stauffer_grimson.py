@@ -1,5 +1,7 @@
 """Stauffer and Grimson's online mixture of spherical Gaussians."""
 
+import functools
+
 import jax.numpy as jnp
 from jax import Array
 
@@ -53,12 +55,13 @@ class StaufferGrimson(Model[MixtureState, Vector], LearnsBackground):
         ranks, size = self._ranks(state), self.components
         distances = self._distances(state, measurement)
         matches = (
-            jnp.where((distance < self.match**2) & (rank > 0), -rank, FAR)
+            jnp.where((distance < self.match**2) & (rank > 0), -rank, jnp.inf)
             for rank, distance in zip(ranks, distances, strict=True)
         )
         # Each plane of the state is updated from these two: k moves component k by `step`, and
         # K + k replaces it. `MixtureState.blend` would store every component's offsets as well.
         choice = materialised(jnp.int8(jnp.where(learn, position_of_least([*matches, *ranks]), -1)))
+        learn = choice >= 0  # The same flags, in fewer bytes.
         gain = next_gain(state.seen, self.rate, learn)
         own = total(jnp.where(choice == k, weight, 0) for k, weight in enumerate(state.weights))
         step = materialised(gain / jnp.maximum(own + gain * (1 - own), TINY))
@@ -85,8 +88,12 @@ class StaufferGrimson(Model[MixtureState, Vector], LearnsBackground):
         return [moments.covariance[0][0] + self.noise**2 for moments in state.components]
 
     def _ranks(self, state: MixtureState) -> list[Array]:
-        """(weight / σ)², which orders components without a square root."""
-        return [w * w / v for w, v in zip(state.weights, self._variances(state), strict=True)]
+        """(weight / σ)², times all the variances. XLA would store the result of a division."""
+        variances = self._variances(state)
+        return [
+            functools.reduce(jnp.multiply, variances[:k] + variances[k + 1 :], weight * weight)
+            for k, weight in enumerate(state.weights)
+        ]
 
     def _distances(self, state: MixtureState, measurement: Vector) -> list[Array]:
         return [
