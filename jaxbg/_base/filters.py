@@ -15,13 +15,21 @@ from jaxbg._base.xla import materialised
 ROWS, COLUMNS = -2, -1
 
 
+def _padded(image: Array, radius: int, axes: Sequence[int]) -> Array:
+    widths = [(0, 0)] * image.ndim
+    for axis in axes:
+        widths[axis] = (radius, radius)
+    return materialised(jnp.pad(materialised(image), widths, mode="edge"))
+
+
+def _views(padded: Array, radius: int, axis: int) -> list[Array]:
+    size = padded.shape[axis] - 2 * radius
+    return [lax.slice_in_dim(padded, i, i + size, axis=axis) for i in range(2 * radius + 1)]
+
+
 def shifts(image: Array, radius: int, axis: int) -> list[Array]:
     """Views of the neighbours at offsets -radius to radius along one axis."""
-    widths = [(0, 0)] * image.ndim
-    widths[axis] = (radius, radius)
-    padded = materialised(jnp.pad(materialised(image), widths, mode="edge"))
-    size = image.shape[axis]
-    return [lax.slice_in_dim(padded, i, i + size, axis=axis) for i in range(2 * radius + 1)]
+    return _views(_padded(image, radius, [axis]), radius, axis)
 
 
 def correlate(image: Array, taps: Sequence[float], axis: int) -> Array:
@@ -62,11 +70,9 @@ def _over_square(image: Array, radius: int, combine: Callable[[Array, Array], Ar
 
 def gradient(image: Array) -> tuple[Array, Array]:
     """Sobel's x and y derivatives, in levels a pixel."""
-    height, width = image.shape[-2:]
-    widths = [(0, 0)] * (image.ndim - 2) + [(1, 1)] * 2
-    padded = materialised(jnp.pad(materialised(image), widths, mode="edge"))
     # Six taps in one pass cost less than two passes of three.
-    near = [[padded[..., i : i + height, j : j + width] for j in range(3)] for i in range(3)]
+    rows = _views(_padded(image, 1, [ROWS, COLUMNS]), 1, ROWS)
+    near = [_views(row, 1, COLUMNS) for row in rows]
     across, down = [row[2] - row[0] for row in near], [near[2][j] - near[0][j] for j in range(3)]
     return (across[0] + across[2]) / 8 + across[1] / 4, (down[0] + down[2]) / 8 + down[1] / 4
 
@@ -121,22 +127,31 @@ def enlarge(image: Array, factor: int, shape: tuple[int, ...]) -> Array:
     if factor == 1:
         return image
     offset = (np.arange(factor, dtype=np.float32) + 0.5) / factor - 0.5
-    for axis in (COLUMNS, ROWS):
-        before, here, after = (jnp.expand_dims(view, axis) for view in shifts(image, 1, axis))
+
+    def between(padded: Array, axis: int) -> Array:
+        before, here, after = (jnp.expand_dims(view, axis) for view in _views(padded, 1, axis))
         phase = np.expand_dims(offset, [i for i in range(-here.ndim, 0) if i != axis])
-        fine = (
-            here + np.maximum(-phase, 0) * (before - here) + np.maximum(phase, 0) * (after - here)
-        )
-        merged = list(image.shape)
-        merged[axis] *= factor
-        image = lax.slice_in_dim(fine.reshape(merged), 0, shape[axis], axis=axis)
-    return image
+        back, on = np.maximum(-phase, 0), np.maximum(phase, 0)
+        return here + back * (before - here) + on * (after - here)
+
+    wide = _joined(between(_padded(image, 1, [ROWS, COLUMNS]), COLUMNS), COLUMNS, shape)
+    return _joined(between(wide, ROWS), ROWS, shape)
 
 
 def repeat(image: Array, factor: int, shape: tuple[int, ...]) -> Array:
     """Each pixel as a block of factor × factor, cut to `shape`."""
-    rows = materialised(jnp.repeat(image, factor, COLUMNS))
-    return jnp.repeat(rows, factor, ROWS)[..., : shape[ROWS], : shape[COLUMNS]]
+    for axis in (COLUMNS, ROWS):
+        image = _joined(jnp.repeat(jnp.expand_dims(image, axis), factor, axis), axis, shape)
+    return image
+
+
+def _joined(phases: Array, axis: int, shape: tuple[int, ...]) -> Array:
+    """One axis, cut to `shape`, from that of the blocks and that of the pixels within each."""
+    if axis == COLUMNS:
+        # Otherwise each pixel's block is found by a division, and the loop is not vectorised.
+        phases = materialised(phases)
+    image = lax.collapse(phases, phases.ndim + axis - 1, phases.ndim + axis + 1)
+    return lax.slice_in_dim(image, 0, shape[axis], axis=axis)
 
 
 def warp(image: Array, right: Array, down: Array) -> Array:

@@ -109,23 +109,22 @@ def to_levels(frame: Array, factor: int = 1) -> Array:
 
 
 def _plain_levels(frame: Array, factor: int) -> Array:
-    channels = layout(frame.shape)[2]
-    if factor == 1:
-        # Bytes are stored as they are, so that each reader has a quarter as much to read.
-        is_bytes = frame.dtype == jnp.uint8
-        values = (frame if is_bytes else _levels(frame)).reshape(*frame.shape[:2], channels)
-        return jnp.float32(materialised(jnp.stack([values[..., c] for c in range(channels)])))
-    # Sums run along the interleaved rows, so only the small result is gathered into planes.
-    rows = fill_blocks(frame, factor, [0]).reshape(-1, factor, frame.shape[1], channels)
-    is_narrow = frame.dtype == jnp.uint8 and 255 * factor**2 < 2**16
-    widened = (lambda values: values.astype(jnp.uint16)) if is_narrow else _levels
-    sums = materialised(_total([widened(rows[:, i]) for i in range(factor)]))
-    blocks = materialised(fill_blocks(sums, factor, [1])).reshape(len(sums), -1, factor * channels)
-    planes = [
-        _total([blocks[..., i] for i in range(c, factor * channels, channels)])
-        for c in range(channels)
-    ]
-    return jnp.stack(materialised([jnp.float32(plane) / factor**2 for plane in planes]))
+    values = frame.reshape(layout(frame.shape))
+    # Bytes stay whole numbers for as long as they can, so that there is less to read.
+    if frame.dtype != jnp.uint8 or 255 * factor**2 >= 2**16:
+        values = _levels(values)
+    if factor > 1:
+        # Sums run along the interleaved rows, so only the small result is gathered into planes.
+        rows = _block_sums(fill_blocks(values, factor, [0]), factor, 0)
+        values = materialised(_block_sums(materialised(fill_blocks(rows, factor, [1])), factor, 1))
+    planes = materialised(jnp.stack([values[..., c] for c in range(values.shape[-1])]))
+    return jnp.float32(planes) / factor**2
+
+
+def _block_sums(values: Array, factor: int, axis: int) -> Array:
+    blocks = values.reshape(*values.shape[:axis], -1, factor, *values.shape[axis + 1 :])
+    blocks = blocks.astype(jnp.uint16) if blocks.dtype == jnp.uint8 else blocks
+    return _total([lax.index_in_dim(blocks, i, axis + 1, keepdims=False) for i in range(factor)])
 
 
 def full_brightness(frames: Array) -> Array:

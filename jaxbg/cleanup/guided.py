@@ -17,8 +17,8 @@ def enlarged(margin: Array, small: Array, guide: Array, factor: int) -> Array:
 
     A fit smooths, which would erase a small, faint object, so there the margin is kept as it is.
     """
-    moments = jnp.stack([small, margin, small * small, small * margin])
-    level, mean, square, product = filters.box(moments, 2)
+    moments = small, margin, small * small, small * margin
+    level, mean, square, product = (filters.box(moment, 2) for moment in moments)
     slope = materialised((product - level * mean) / (square - level**2 + _LEAST_EDGE**2))
     trust = jnp.clip((mean - _WEAK) / (_STRONG - _WEAK), 0, 1)
     offset = margin - slope * small
