@@ -42,8 +42,8 @@ class Stream(Iterator[Detection]):
         if chunk is not None and chunk < 1:
             raise JaxbgError(f"chunk must be at least 1, not {chunk}")
         self._detector, self._scores = detector, scores
-        # An accelerator works on one chunk while the next is read. A live source cannot wait so.
-        self._ahead = 0 if chunk or on_cpu() else 1
+        # One chunk is scored while the next is read. A live source cannot wait for that.
+        self._ahead = 0 if chunk else 1
         chunks = _chunks(detector, frames, chunk, 1 + self._ahead)
         self._state = _copy(state)
         results = self._results(chunks, jnp.asarray(owned(learn, bool)))

@@ -11,7 +11,6 @@ import pytest
 import jaxbg
 from jaxbg._base import memory
 from jaxbg._base.errors import StateTooLarge
-from jaxbg._driver import streaming
 from tests.small import small_mittal, video
 
 pytestmark = pytest.mark.usefixtures("quick_compilation")
@@ -42,11 +41,6 @@ def test_step_scan_and_stream_agree():
     assert not expected.mask[:20].any() and expected.mask[30, 7:12, 12:17].all()
 
 
-@pytest.fixture(params=[True, False], ids=["cpu", "accelerator"])
-def on_either(request, monkeypatch):
-    monkeypatch.setattr(streaming, "on_cpu", lambda: request.param)
-
-
 def test_a_stream_without_scores_has_the_same_masks():
     found = stacked(jaxbg.stream(DETECTOR, FRAMES, scores=False))
     assert found.score is None and found.margin is None
@@ -54,15 +48,13 @@ def test_a_stream_without_scores_has_the_same_masks():
 
 
 @pytest.mark.parametrize(("chunk", "read"), [(None, [1, 65, 97]), (1, [1, 2, 34])])
-def test_an_accelerator_is_kept_a_chunk_ahead_unless_the_source_is_live(monkeypatch, chunk, read):
-    monkeypatch.setattr(streaming, "on_cpu", lambda: False)
+def test_a_stream_reads_a_chunk_ahead_unless_the_source_is_live(chunk, read):
     source = iter(frames := [*FRAMES] * 3)
     results = jaxbg.stream(DETECTOR, source, chunk=chunk)
     counts = [len(frames) - operator.length_hint(source) for _ in results]
     assert [counts[i] for i in (0, 1, 33)] == read and len(counts) == len(frames)
 
 
-@pytest.mark.usefixtures("on_either")
 def test_a_stream_goes_on_exactly_and_consumes_no_state():
     whole = jaxbg.stream(DETECTOR, FRAMES)
     expected = stacked(whole)
@@ -83,7 +75,6 @@ def test_a_stream_compiles_once_whatever_the_length_or_the_floats(caplog):
     assert "Compiling" not in caplog.text
 
 
-@pytest.mark.usefixtures("on_either")
 def test_an_endless_source_that_reuses_its_buffer():
     def camera(buffer):
         for frame in itertools.cycle(FRAMES):
@@ -94,7 +85,6 @@ def test_an_endless_source_that_reuses_its_buffer():
     np.testing.assert_array_equal(stacked(results).mask, scanned()[1].mask)
 
 
-@pytest.mark.usefixtures("on_either")
 def test_a_frame_of_another_size_is_named_after_the_results_so_far():
     results = []
     with pytest.raises(jaxbg.JaxbgError, match="frame 35 is 24x10 colour"):
