@@ -11,6 +11,7 @@ import pytest
 import jaxbg
 from jaxbg._base import memory
 from jaxbg._base.errors import StateTooLarge
+from jaxbg._driver import streaming
 from tests.small import small_mittal, video
 
 pytestmark = pytest.mark.usefixtures("quick_compilation")
