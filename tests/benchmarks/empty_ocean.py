@@ -31,7 +31,7 @@ def false_alarms(detector, frames):
         marked.append(mask.sum())
         if number % 5000 == 4999:
             print(f"{number + 1} frames: {np.count_nonzero(marked)} marked, {finder.count} events")
-    return [*filter(None, [*events, finder.finish()])], np.array(marked)
+    return [*filter(None, events), *finder.last_events()], np.array(marked)
 
 
 def main():
