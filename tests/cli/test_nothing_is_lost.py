@@ -70,6 +70,7 @@ def write_tree(random):
 
 
 @pytest.mark.parametrize("seed", range(16))
+@pytest.mark.slow_but_for("0", "1", "2", "3")
 def test_a_folder_of_sound_and_damaged_files(
     seed, tmp_path, monkeypatch, capsys, quick_compilation
 ):
