@@ -94,13 +94,13 @@ def sum_slots[Tree](term: Callable[[Any, Array], Tree], rings: Any) -> Tree:
         # A loop would launch a kernel for every slot.
         return jax.tree.map(lambda each: each.sum(0), jax.vmap(term)(rings, _slots(rings)))
 
-    def row(slot: int) -> Any:
+    def row_at(slot: int) -> Any:
         return jax.tree.map(lambda leaf: leaf[slot], (rings, _slots(rings)))
 
     if (count := len(_slots(rings))) <= _UNROLLED:
-        terms = [term(*row(i)) for i in range(count)]
+        terms = [term(*row_at(i)) for i in range(count)]
         return materialised(jax.tree.map(lambda *each: functools.reduce(jnp.add, each), *terms))
-    shapes = jax.eval_shape(lambda: term(*row(0)))
+    shapes = jax.eval_shape(lambda: term(*row_at(0)))
     zeros = jax.tree.map(jnp.zeros_like, shapes)
     return fold_slots(lambda total, *row: jax.tree.map(jnp.add, total, term(*row)), rings, zeros)
 

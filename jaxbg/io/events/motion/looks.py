@@ -104,9 +104,10 @@ def _mean(pictures: np.ndarray, side: int) -> np.ndarray:
 def _greatest(values: np.ndarray, span: slice, radius: int, axis: int) -> np.ndarray:
     """The greatest value within `radius` of each place in a span of one axis.
 
-    The window is built by doubling, which on small pictures takes a third of SciPy's time.
+    The window is built by doubling, which on small pictures is quicker than SciPy's filter.
     """
-    wider = np.arange(span.start - radius, min(span.stop, values.shape[axis]) + radius)
+    start, stop, _ = span.indices(values.shape[axis])
+    wider = np.arange(start - radius, stop + radius)
     values, covered = values.swapaxes(axis, 0).take(wider, 0, mode="clip"), 1
     while shift := min(covered, 2 * radius + 1 - covered):
         values, covered = np.maximum(values[shift:], values[:-shift]), covered + shift
